@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.24...4.0)
+project(carshape VERSION 0.1.0 LANGUAGES CXX)
+
+option(CARSHAPE_TESTS "Build the C++ tests" OFF)
+option(CARSHAPE_BENCHMARKS "Build the C++ benchmarks" OFF)
+option(CARSHAPE_PYTHON "Build the Python extension" ${SKBUILD})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/eigen.cmake)
+
+# The settings of every target that sees the private headers.
+function(carshape_internal target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF
+                                             CXX_VISIBILITY_PRESET hidden)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${carshape_SOURCE_DIR}/cpp/src ${carshape_SOURCE_DIR}/cpp/include)
+  # Without contraction, every CPU level rounds alike. The other two let loops with roots and selects vectorise.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                                           $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "kernels/level.cpp$")
+add_library(carshape STATIC ${sources})
+add_library(carshape::carshape ALIAS carshape)
+carshape_internal(carshape)
+target_include_directories(carshape PUBLIC $<BUILD_INTERFACE:${carshape_SOURCE_DIR}/cpp/include>
+                                           $<INSTALL_INTERFACE:include>)
+target_include_directories(carshape SYSTEM PRIVATE ${CARSHAPE_EIGEN_INCLUDE})
+# Under its own name, our Eigen cannot be merged by the linker with a program's, built with other -m flags.
+target_compile_definitions(carshape PRIVATE Eigen=carshape_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+target_link_libraries(carshape PRIVATE Threads::Threads)
+
+function(carshape_level name)
+  add_library(carshape_${name} OBJECT cpp/src/kernels/level.cpp)
+  carshape_internal(carshape_${name})
+  target_compile_options(carshape_${name} PRIVATE ${ARGN})
+  target_compile_definitions(carshape_${name} PRIVATE CARSHAPE_LEVEL_TABLE=${name}_kernels
+                                                      CARSHAPE_LEVEL_NAME="${name}")
+  target_sources(carshape PRIVATE $<TARGET_OBJECTS:carshape_${name}>)
+endfunction()
+
+carshape_level(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef CARSHAPE_X86)
+if(CARSHAPE_X86)
+  carshape_level(avx2 -mavx2 -mfma)
+  carshape_level(avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
+                 -mprefer-vector-width=512)
+  target_compile_definitions(carshape PRIVATE CARSHAPE_X86_LEVELS)
+endif()
+
+set(carshape_MODEL ${carshape_SOURCE_DIR}/python/carshape/car.model CACHE INTERNAL "The bundled car model")
+
+if(CARSHAPE_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  carshape_internal(_core)
+  target_compile_options(_core PRIVATE -Os)
+  target_link_libraries(_core PRIVATE carshape)
+  install(TARGETS _core DESTINATION .)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+if(CARSHAPE_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()
+if(CARSHAPE_BENCHMARKS)
+  add_subdirectory(bench/cpp)
+endif()

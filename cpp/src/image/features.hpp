@@ -1,0 +1,32 @@
+// Maps of HOG features, computed once per window and shared by all its landmarks.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "image/warp.hpp"
+
+namespace carshape {
+
+struct FeatureMap {
+  int columns = 0, rows = 0, depth = 0;
+  std::vector<std::uint8_t> values;
+
+  int place(int column, int row) const { return (row * columns + column) * depth; }
+  /// Where the values of side x side cells, `spacing` apart, lie relative to the top left one.
+  std::vector<int> patch_offsets(int side, int spacing) const;
+};
+
+inline constexpr int kCellStep = 4;
+
+/// Overlapping 8 px cells, kCellStep apart: 9 unsigned orientations, 6 signed ones and the energy, each divided by
+/// the neighbourhood's energy and square-rooted. Networks and voting forests read these.
+FeatureMap cell_features(const Grey& window);
+
+inline constexpr int kBlockStep = 2;
+
+/// The paper's blocks at every kBlockStep px. patch_offsets(4, 4) from block (i, j) gives the descriptor of the patch
+/// whose top left pixel is (2i, 2j).
+FeatureMap block_features(const Grey& window);
+
+}  // namespace carshape

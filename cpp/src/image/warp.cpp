@@ -1,0 +1,111 @@
+#include "image/warp.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "buffer.hpp"
+
+namespace carshape {
+namespace {
+
+/// `length` grey pixels of row y from column x: in place where the image is packed grey, else in `scratch`.
+const std::uint8_t* grey_run(const ImageView& image, int x, int y, int length, std::uint8_t* scratch) {
+  const std::uint8_t* first = image.data + y * image.row_stride + x * image.pixel_stride;
+  if (image.channels == 1) {
+    if (image.pixel_stride == 1) return first;
+    for (int i = 0; i < length; ++i) scratch[i] = first[i * image.pixel_stride];
+  } else if (image.channel_stride == 1 && image.pixel_stride == image.channels) {
+    kernels().to_grey(first, image.channels, length, scratch);
+  } else {
+    thread_local Buffer<std::uint8_t> packed;
+    std::uint8_t* bgr = room(packed, 3 * static_cast<std::size_t>(length));
+    for (int i = 0; i < length; ++i) {
+      for (int c = 0; c < 3; ++c) bgr[3 * i + c] = first[i * image.pixel_stride + c * image.channel_stride];
+    }
+    kernels().to_grey(bgr, 3, length, scratch);
+  }
+  return scratch;
+}
+
+/// The blocks of `factor` px along one axis that cover [low, high], kept inside the image.
+struct Span {
+  Span(double low, double high, double step, int limit)
+      : factor(static_cast<int>(std::clamp(step + 0.25, 1.0, static_cast<double>(limit)))) {
+    const double blocks = limit / factor;  // NOLINT(bugprone-integer-division): whole blocks only
+    first = static_cast<int>(std::clamp(place(low), 0.0, blocks - 1));
+    length = static_cast<int>(std::clamp(place(high) + 1, 0.0, blocks - 1)) - first + 1;
+  }
+  double place(double coordinate) const { return (coordinate + 0.5) / factor - 0.5; }
+  /// Far-off nodes are drawn in, so that fixed-point coordinates cannot overflow.
+  float local(double coordinate) const { return static_cast<float>(std::clamp(place(coordinate) - first, -1e6, 1e6)); }
+
+  int factor, first, length;
+};
+
+PairedPatch shrink(const ImageView& image, const Span& across, const Span& down) {
+  thread_local Buffer<std::uint8_t> bytes;
+  thread_local Buffer<std::uint16_t> sums, pairs;
+  const Kernels& kernel = kernels();
+  const int stride = round_up(across.length + 1, 64), taps = std::min(down.factor, kMaxTaps);
+  const std::size_t run = static_cast<std::size_t>(stride) * across.factor;
+  std::uint8_t* upper = room(bytes, 2 * static_cast<std::size_t>(stride) + kMaxTaps * run);
+  std::uint8_t *lower = upper + stride, *runs = lower + stride;
+  std::uint16_t* sum = room(sums, run);
+  std::uint16_t* patch = room(pairs, static_cast<std::size_t>(stride) * down.length);
+  for (std::ptrdiff_t y = 0; y < down.length; ++y) {
+    std::array<const std::uint8_t*, kMaxTaps> rows{};
+    for (int tap = 0; tap < taps; ++tap) {
+      const int offset = (2 * tap + 1) * down.factor / (2 * taps);
+      rows[tap] = grey_run(image, across.first * across.factor, static_cast<int>(down.first + y) * down.factor + offset,
+                           across.length * across.factor, runs + tap * run);
+    }
+    std::swap(upper, lower);
+    kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, lower);
+    if (y > 0) kernel.pair_rows(upper, lower, stride, patch + (y - 1) * stride);
+  }
+  kernel.pair_rows(lower, lower, stride, patch + static_cast<std::ptrdiff_t>(down.length - 1) * stride);
+  return {patch, across.length, down.length, stride};
+}
+
+}  // namespace
+
+void check_image(const ImageView& image) {
+  require(image.data != nullptr && image.width > 0 && image.height > 0, "image is empty");
+  require(image.channels == 1 || image.channels == 3 || image.channels == 4, "image must have 1, 3 or 4 channels");
+  require(std::max(image.width, image.height) <= kMaxImageSide, "image is larger than the limit of 65536 px a side");
+}
+
+Grey to_grey(const ImageView& image) {
+  Grey grey({image.width, image.height});
+  for (int y = 0; y < image.height; ++y) {
+    std::memmove(grey.row(y), grey_run(image, 0, y, image.width, grey.row(y)), image.width);
+  }
+  return grey;
+}
+
+Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur) {
+  require(std::all_of(mesh.begin(), mesh.end(), is_finite), "the region to read is not finite");
+  Grey window(size);
+  const int columns = window.stride / kTile, rows = count(mesh) / (columns + 1) - 1;
+  const Point along = (blur / window.stride) * (mesh[columns] - mesh[0]);
+  const Point downward = (blur / (rows * kTile)) * (mesh[count(mesh) - columns - 1] - mesh[0]);
+  const Box region = bounds(mesh);
+  const Span across(region.x, region.x + region.width, norm({along.x, downward.x}), image.width);
+  const Span down(region.y, region.y + region.height, norm({along.y, downward.y}), image.height);
+  const PairedPatch patch = shrink(image, across, down);
+  const auto sample_tile = kernels().sample_tile;
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < columns; ++j) {
+      std::array<float, 8> corners{};
+      for (int c = 0; c < 4; ++c) {
+        const Point node = mesh[(i + c / 2) * (columns + 1) + j + c % 2];
+        corners[2 * c] = across.local(node.x);
+        corners[2 * c + 1] = down.local(node.y);
+      }
+      sample_tile(patch, corners.data(), window.row(i * kTile) + j * kTile, window.stride);
+    }
+  }
+  return window;
+}
+
+}  // namespace carshape

@@ -1,0 +1,60 @@
+// Anti-aliased resampling that reads only the part of the image that it needs.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "carshape/image.hpp"
+#include "kernels/kernels.hpp"
+#include "plane.hpp"
+#include "support.hpp"
+
+namespace carshape {
+
+struct Size {
+  int width = 0, height = 0;
+
+  Box box() const { return {-0.5, -0.5, static_cast<double>(width), static_cast<double>(height)}; }
+};
+
+inline Box extent(const ImageView& image) { return Size{image.width, image.height}.box(); }
+
+/// Owned grey pixels. Rows and columns are padded to whole tiles.
+struct Grey {
+  Grey() = default;
+  explicit Grey(Size visible)
+      : size(visible), stride(round_up(size.width, kTile)),
+        pixels(static_cast<std::size_t>(stride) * round_up(size.height, kTile)) {}
+
+  ImageView view() const { return {pixels.data(), size.width, size.height, stride}; }
+  std::uint8_t* row(int y) { return pixels.data() + static_cast<std::ptrdiff_t>(y) * stride; }
+
+  Size size;
+  int stride = 0;
+  std::vector<std::uint8_t> pixels;
+};
+
+void check_image(const ImageView& image);
+
+/// The whole image in grey.
+Grey to_grey(const ImageView& image);
+
+/// Where the corners of a window's tiles lie in the image, row by row.
+template <class Map>
+Points mesh_of(Size size, const Map& image_from_window) {
+  Points nodes;
+  nodes.reserve(static_cast<std::size_t>(size.width / kTile + 2) * (size.height / kTile + 2));
+  for (int y = 0; y < size.height + kTile; y += kTile) {
+    for (int x = 0; x < size.width + kTile; x += kTile) nodes.push_back(image_from_window(Point{1.0 * x, 1.0 * y}));
+  }
+  return nodes;
+}
+
+/// Box-filters by a whole factor near the scale (times `blur`), then interpolates. The border repeats.
+Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur = 1);
+
+inline Grey warp(const ImageView& image, const Affine& image_from_window, Size size) {
+  return warp_mesh(image, mesh_of(size, image_from_window), size);
+}
+
+}  // namespace carshape

@@ -1,0 +1,95 @@
+// The hot loops. level.cpp is compiled once per CPU level, and kernels() picks the best that the CPU runs.
+// Only plain data crosses this header: an inline function here could be linked in its AVX form.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace carshape {
+
+inline constexpr int kLanes = 16;        // values in a HOG cell; channel counts are multiples of it
+inline constexpr int kTile = 16;         // px between the nodes of a warp's mesh
+inline constexpr int kMaxTaps = 4;       // source rows averaged for one shrunken row
+inline constexpr int kDirections = 257;  // steps around the diamond |gx| + |gy| = 1, both ends included
+inline constexpr int kWeightBits = 12;   // fraction bits of a network's weights
+inline constexpr int kValueBits = 8;     // fraction bits of its activations
+inline constexpr int kVoteUnit = 32;     // a whole vote in a direction table
+
+/// Each 16-bit entry holds a pixel and the one below it, so one 32-bit load fetches a bilinear neighbourhood.
+struct PairedPatch {
+  const std::uint16_t* pairs;
+  int width, height, stride;
+};
+
+/// Cell (i, j) is the sum over u, v < span of weights[u] * weights[v] * quad(i * step + u + first, j * step + v +
+/// first), where a quad is the histogram of 2 x 2 px.
+struct CellJob {
+  const std::uint8_t* grey;
+  int width, height;
+  std::ptrdiff_t stride;
+  const std::uint16_t* votes;  // kDirections x kLanes
+  const float* weights;
+  int span, step, first, columns, rows;
+  std::uint8_t* scratch;  // kCellScratch * (width + 64) bytes
+  float* cells;           // rows x columns x kLanes
+};
+inline constexpr int kCellScratch = 64;
+
+/// Block (i, j) joins side x side cells, `spacing` apart, from cell (i, j).
+struct BlockJob {
+  const float* cells;
+  int cell_columns, side, spacing, bins, columns, rows;
+  float floor;    // added to the squared norm, so that flat patches stay near zero
+  float* blocks;  // with kLanes floats to spare
+};
+
+/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float or two 16-bit integers.
+/// The two tables make it a convolution, a plain product or a transposed one.
+struct Product {
+  const void* a;
+  const int *rows, *terms;
+  int row_count, term_count;
+  const void* b;
+  int width;
+  void* out;
+  bool accumulate;
+};
+
+/// out[places[i]] = activation(sums[i] + bias[i * bias_step] + skip[skip_places[i]]), over `channels` values.
+template <class Sum, class Value>
+struct Activation {
+  const Sum* sums;
+  const Value *bias, *skip;
+  const int *places, *skip_places;
+  int cells, channels, bias_step;
+  bool rectify;
+  Value* out;
+};
+
+struct Kernels {
+  const char* name;
+  void (*to_grey)(const std::uint8_t* pixels, int channels, int count, std::uint8_t* grey);
+  void (*shrink_row)(const std::uint8_t* const* rows, int taps, int factor, int count, std::uint16_t* scratch,
+                     std::uint8_t* out);
+  void (*pair_rows)(const std::uint8_t* upper, const std::uint8_t* lower, int count, std::uint16_t* pairs);
+  /// `corners` holds x, y of the tile's top left, top right, bottom left and bottom right nodes.
+  void (*sample_tile)(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride);
+  void (*pool_cells)(const CellJob& job);
+  void (*normalise_cells)(const float* cells, int columns, int rows, float floor, float* scratch, std::uint8_t* out);
+  void (*normalise_blocks)(const BlockJob& job);
+  void (*scaled_roots)(const float* values, int count, float gain, std::int16_t* out);
+  void (*multiply_integers)(const Product& product);
+  void (*multiply_floats)(const Product& product);
+  void (*activate_integers)(const Activation<std::int32_t, std::int16_t>& job);
+  void (*activate_floats)(const Activation<float, float>& job);
+  /// target[rows[i] + terms[j]] += values[i][j], where the terms run in unbroken groups of kLanes.
+  void (*scatter_add)(const float* values, const int* rows, int row_count, const int* terms, int term_count,
+                      float* target);
+  /// out[i] = gradient[places[i]] where value[places[i]] is positive or `rectified` is false, else 0.
+  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, bool rectified,
+               float* out);
+};
+
+const Kernels& kernels();
+
+}  // namespace carshape

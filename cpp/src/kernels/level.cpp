@@ -1,0 +1,28 @@
+// One CPU level's kernels. Everything they call has internal linkage, so no AVX code can leak to another level.
+#include "kernels/hog.hpp"
+#include "kernels/kernels.hpp"
+#include "kernels/network.hpp"
+#include "kernels/warp.hpp"
+
+namespace carshape {
+
+extern const Kernels CARSHAPE_LEVEL_TABLE;
+const Kernels CARSHAPE_LEVEL_TABLE = {
+    .name = CARSHAPE_LEVEL_NAME,
+    .to_grey = to_grey,
+    .shrink_row = shrink_row,
+    .pair_rows = pair_rows,
+    .sample_tile = sample_tile,
+    .pool_cells = pool_cells,
+    .normalise_cells = normalise_cells,
+    .normalise_blocks = normalise_blocks,
+    .scaled_roots = scaled_roots,
+    .multiply_integers = multiply<Integers>,
+    .multiply_floats = multiply<Floats>,
+    .activate_integers = activate,
+    .activate_floats = activate,
+    .scatter_add = scatter_add,
+    .gate = gate,
+};
+
+}  // namespace carshape

@@ -1,0 +1,90 @@
+// Everything that a model file holds.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "carshape/forest.hpp"
+#include "carshape/model.hpp"
+#include "carshape/pgh.hpp"
+#include "network/network.hpp"
+
+namespace carshape {
+
+inline constexpr int kMaxModelLandmarks = 500, kMaxViews = 64;
+inline constexpr int kProfileLength = 12;
+
+/// The normalised grey-level slopes across an edge at one site.
+struct GreyProfile {
+  std::array<float, kProfileLength> mean{};
+  std::array<float, std::size_t{kProfileLength} * kProfileLength> precision{};
+};
+
+/// What is known of one view. A view and its mirror image share a pattern.
+struct Pattern {
+  std::vector<int> landmarks;
+  shape::Model shape;               // in standard px
+  Points in_box;                    // the mean shape in the unit square
+  Points anchors;                   // the mean shape in the fine network's window
+  std::array<double, 4> margins{};  // from the landmarks' bounds to the box, in diagonals: left, top, right, bottom
+  std::vector<forest::Forest> voters;  // one for each landmark
+  forest::Forest classifier;           // the paper's joint forest; class 0 is the negative one
+  pgh::Wire wire;
+  std::vector<GreyProfile> profiles;  // edge, site
+};
+
+struct View {
+  std::string name;
+  int pattern = 0;
+  bool mirrored = false;
+};
+
+/// What a search learnt about a landmark, or on average about an object. Logistic weights turn it into a chance.
+enum Clue : std::uint8_t { kConstant, kVisible, kLogSpread, kLogSeenSpread, kSupport, kVoteMass, kAllVisible, kAllLogSpread, kClues };
+using Clues = std::array<double, kClues>;
+
+struct Calibration {
+  Clues point{}, object{};
+  double covariance = 1;
+};
+
+/// A detection adds the scout's and the judge's logits to the object's clues.
+using DetectionClues = std::array<double, kClues + 2>;
+
+struct Stage {
+  Output<std::int16_t> run(const FeatureMap& input, int variant = 0) const { return forward(plan, network.parameters, variant, input); }
+
+  Network network;
+  Plan plan;  // derived on load
+};
+
+struct ModelData {
+  const Pattern& pattern_of(int view) const { return patterns[views[view].pattern]; }
+  /// The index in `names` of the view's landmark k.
+  int name_of(int view, int k) const {
+    const int landmark = pattern_of(view).landmarks[k];
+    return views[view].mirrored ? mirror[landmark] : landmark;
+  }
+
+  std::vector<std::string> names;
+  std::vector<int> mirror;  // each landmark's opposite
+  std::vector<Edge> skeleton;
+  std::vector<View> views;
+  std::vector<Pattern> patterns;
+  Stage scout, judge, coarse, fine;
+  std::array<Calibration, kMethods> calibrations{};
+  DetectionClues detection{};
+};
+
+/// Checks every size and index, so that nothing downstream has to, and makes the plans.
+Model finish(ModelData data);
+
+template <std::size_t N>
+double chance(const std::array<double, N>& weights, const std::array<double, N>& clues) {
+  double logit = 0;
+  for (std::size_t i = 0; i < N; ++i) logit += weights[i] * clues[i];
+  return sigmoid(logit);
+}
+
+}  // namespace carshape

@@ -1,0 +1,157 @@
+// The model file; docs/model-file.md describes it. One list of fields serves both reading and writing.
+#include <bit>
+#include <cstring>
+#include <fstream>
+
+#include "model/data.hpp"
+
+namespace carshape {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "model files are little-endian");
+
+constexpr std::string_view kMagic = "carshape";
+constexpr std::uint64_t kVersion = 1, kLargestFile = 1 << 30;
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint64_t version, size, checksum;
+};
+
+/// FNV-1a over 64-bit words, with a rotation so that high bits reach low ones. Any one changed word changes it.
+std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t sum = 0xcbf29ce484222325;
+  for (std::size_t i = 0; i < bytes.size(); i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + i, i + 8 <= bytes.size() ? 8 : bytes.size() - i);
+    sum = std::rotl((sum ^ word) * 0x100000001b3, 29);
+  }
+  return sum;
+}
+
+auto fields(Point& p) { return std::tie(p.x, p.y); }
+auto fields(Edge& e) { return std::tie(e.from, e.to); }
+auto fields(View& v) { return std::tie(v.name, v.pattern, v.mirrored); }
+auto fields(shape::Model& m) { return std::tie(m.mean, m.modes, m.variances, m.noise); }
+auto fields(forest::Forest& f) { return std::tie(f.features, f.outputs, f.trees, f.depth, f.tests, f.leaves); }
+auto fields(pgh::Binning& b) { return std::tie(b.radius, b.angle_bins, b.distance_bins, b.along_bins, b.distance); }
+auto fields(pgh::Wire& w) { return std::tie(w.edges, w.binning, w.weights, w.bias, w.presence, w.labels); }
+auto fields(GreyProfile& g) { return std::tie(g.mean, g.precision); }
+auto fields(Layer& l) { return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias); }
+auto fields(Parameters<std::int16_t>& p) { return std::tie(p.weights, p.bias); }
+auto fields(Network& n) { return std::tie(n.window.width, n.window.height, n.variants, n.layers, n.parameters); }
+auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
+auto fields(Pattern& p) { return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles); }
+auto fields(ModelData& m) {
+  return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
+                  m.fine.network, m.calibrations, m.detection);
+}
+
+/// Types whose every bit pattern is a value, and which are copied in bulk.
+template <class T>
+concept Raw = (std::is_integral_v<T> && !std::is_same_v<T, bool>) || std::is_enum_v<T> || std::is_same_v<T, forest::Test>;
+
+template <class Stream, class T>
+void transfer(Stream& stream, T& value) {
+  if constexpr (Raw<T>) {
+    stream.bytes(&value, sizeof value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    stream.bytes(&value, sizeof value);
+    require(std::abs(value) < 1e9, "a number is out of range");
+  } else if constexpr (std::is_same_v<T, bool>) {
+    std::uint8_t byte = value ? 1 : 0;
+    stream.bytes(&byte, 1);
+    value = byte != 0;
+  } else if constexpr (requires { fields(value); }) {
+    std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
+  } else if constexpr (requires { value.resize(0); }) {
+    auto size = static_cast<std::uint32_t>(value.size());
+    transfer(stream, size);
+    using Item = typename T::value_type;
+    if constexpr (Raw<Item>) {
+      stream.expect(size * sizeof(Item));
+      value.resize(size);
+      if (size > 0) stream.bytes(value.data(), size * sizeof(Item));
+    } else {
+      for (std::size_t i = 0; i < size; ++i) {  // grows as it reads, so that a false length cannot claim memory
+        transfer(stream, i < value.size() ? value[i] : value.emplace_back());
+      }
+    }
+  } else {
+    for (auto& item : value) transfer(stream, item);
+  }
+}
+
+struct Writer {
+  static void expect(std::size_t /*size*/) {}
+  void bytes(const void* source, std::size_t size) { out.append(static_cast<const char*>(source), size); }
+
+  std::string out;
+};
+
+struct Reader {
+  void expect(std::size_t size) const { require(size <= rest.size(), "a part runs past the end"); }
+  void bytes(void* target, std::size_t size) {
+    expect(size);
+    std::memcpy(target, rest.data(), size);
+    rest.remove_prefix(size);
+  }
+
+  std::string_view rest;
+};
+
+Header read_header(std::string_view bytes, std::uint64_t file_size) {
+  if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) throw ModelError("not a carshape model file");
+  Header header{};
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.version != kVersion) {
+    throw ModelError("the model file has format version " + std::to_string(header.version) + " and this carshape reads version " +
+                     std::to_string(kVersion) + "; upgrade carshape");
+  }
+  if (file_size > kLargestFile) throw ModelError("the model file is larger than the limit of 1 GB");
+  if (header.size != file_size - sizeof header) throw ModelError("the model file is damaged: it is cut short or too long");
+  return header;
+}
+
+}  // namespace
+
+std::string Model::to_bytes() const {
+  ModelData copy = *data_;  // transfer() takes its fields by reference
+  Writer writer{std::string(sizeof(Header), 0)};
+  transfer(writer, copy);
+  const std::string_view body = std::string_view(writer.out).substr(sizeof(Header));
+  Header header{{}, kVersion, body.size(), checksum(body)};
+  kMagic.copy(header.magic.data(), header.magic.size());
+  std::memcpy(writer.out.data(), &header, sizeof header);
+  return std::move(writer.out);
+}
+
+Model Model::from_bytes(std::string_view bytes) {
+  const Header header = read_header(bytes, bytes.size());
+  Reader reader{bytes.substr(sizeof(Header))};
+  if (checksum(reader.rest) != header.checksum) throw ModelError("the model file is damaged: its checksum is wrong");
+  try {
+    ModelData data;
+    transfer(reader, data);
+    require(reader.rest.empty(), "bytes are left over");
+    return finish(std::move(data));
+  } catch (const std::invalid_argument& error) {
+    throw ModelError(std::string("the model file is damaged: ") + error.what());
+  }
+}
+
+Model Model::load(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  std::ifstream file;
+  if (!error) file.open(path, std::ios::binary);
+  if (!file.is_open()) throw ModelError("the model file cannot be read: " + (error ? error.message() : "it does not open"));
+  std::string bytes(std::min<std::uintmax_t>(size, sizeof(Header)), 0);
+  file.read(bytes.data(), count(bytes));
+  const Header header = read_header(bytes, size);  // before reading what may be a huge file of another kind
+  bytes.resize(size);
+  file.read(bytes.data() + sizeof header, static_cast<std::streamsize>(header.size));
+  return from_bytes(bytes);
+}
+
+}  // namespace carshape

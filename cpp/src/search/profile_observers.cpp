@@ -1,0 +1,58 @@
+// The baselines that look along a line across each edge.
+#include "edges/scene.hpp"
+#include "search/observers.hpp"
+
+namespace carshape {
+double knob(const char* name, double fallback);
+
+std::vector<float> slopes_across(const Canvas& canvas, Point point, Point step, int length) {
+  constexpr int kBreadth = 6;  // parallel lines, averaged
+  const Size size{length + 2, kBreadth};
+  Grey strip = canvas.window(Affine::similarity(step).pinned(size.box().centre(), point), size);
+  std::vector<float> slopes(length);
+  for (int y = 0; y < kBreadth; ++y) {
+    const std::uint8_t* row = strip.row(y);
+    for (int x = 0; x < length; ++x) slopes[x] += static_cast<float>(row[x + 2] - row[x]) / kBreadth;
+  }
+  return slopes;
+}
+
+std::array<float, kProfileLength> normalised_profile(std::span<const float> slopes) {
+  float total = 2 * kProfileLength;  // keeps flat patches flat
+  for (int i = 0; i < kProfileLength; ++i) total += std::abs(slopes[i]);
+  std::array<float, kProfileLength> profile{};
+  for (int i = 0; i < kProfileLength; ++i) profile[i] = slopes[i] / total;
+  return profile;
+}
+
+std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pattern& pattern, const Points& shape, double reach, bool steepest) {
+  const double scale = PointPairs(pattern.shape.mean, shape).similarity().scale();
+  const int steps = static_cast<int>(reach / kProfileStep);
+  std::vector<shape::Observation> observations;
+  for (const pgh::Site& site : pgh::sites_of(pattern.wire, shape)) {
+    const Point step = kProfileStep * scale * site.normal;
+    const std::vector<float> slopes = slopes_across(canvas, site.point, step, kProfileLength + 2 * steps);
+    const GreyProfile& model = pattern.profiles[site.number];
+    const auto cost = [&](int shift) -> double {
+      const std::span<const float> here = std::span(slopes).subspan(shift + steps);
+      if (steepest) return -std::abs(here[kProfileLength / 2 - 1] + here[kProfileLength / 2]);
+      std::array<float, kProfileLength> difference = normalised_profile(here);
+      for (int i = 0; i < kProfileLength; ++i) difference[i] -= model.mean[i];
+      float distance = 0;
+      for (int i = 0; i < kProfileLength; ++i) {
+        for (int j = 0; j < kProfileLength; ++j) distance += difference[i] * model.precision[i * kProfileLength + j] * difference[j];
+      }
+      return distance;
+    };
+    int best = 0;
+    double least = cost(0);
+    for (int shift = -steps; shift <= steps; ++shift) {
+      if (const double value = cost(shift); value < least) std::tie(least, best) = std::pair(value, shift);
+    }
+    observations.push_back(site.observation(site.point + best * step, site.normal, scale * (knob("N0", 1) + knob("N1", 0.1) * reach),
+                                            std::min(0.9F, pattern.wire.presence[site.edge])));
+  }
+  return observations;
+}
+
+}  // namespace carshape

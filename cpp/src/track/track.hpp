@@ -1,0 +1,48 @@
+// One object, followed from frame to frame.
+#pragma once
+
+#include "search/align.hpp"
+#include "track/filter.hpp"
+#include "track/thumbnail.hpp"
+
+namespace carshape {
+
+class Track {
+ public:
+  Track(const ModelData& model, const ImageView& frame, const Alignment& first, int id);
+
+  /// Predicts, refines from there and updates; or coasts, if the object is not to be seen.
+  void follow(const ImageView& frame);
+  /// Takes a sighting from elsewhere as the truth.
+  void restart(const ImageView& frame, const Alignment& alignment);
+  /// Takes back this frame's sighting, which was of another track's object.
+  void yield();
+  void rescale(const Affine& new_from_old);
+  /// How much the region looks like this object, from -1 to 1.
+  double likeness(const ImageView& frame, const Box& box) const;
+  Fit fit(const ImageView& frame) const;
+
+  const Box& box() const { return last_.box; }
+  double score() const { return score_; }
+  int view() const { return last_.view; }
+
+  int id, age = 0;
+  int misses = 0;          // frames since it was last seen
+  bool unconfirmed = false;  // the scene has changed since then
+  double surprise = 0;     // how far this frame's sighting was from the prediction, in diagonals
+
+ private:
+  std::optional<Alignment> look(const ImageView& frame);
+  void reconsider_view(const ImageView& frame, Alignment& seen);
+  void remember(const ImageView& frame);
+
+  const ModelData* model_;
+  Alignment last_, predicted_;
+  ShapeFilter filter_, predicted_filter_;
+  Thumbnail recent_, clearest_;
+  std::vector<double> view_chances_;
+  double score_ = 0, clarity_ = -INFINITY;
+  int missed_before_ = 0;  // `misses` before this frame, for yield()
+};
+
+}  // namespace carshape

@@ -1,0 +1,228 @@
+#include "training/augment.hpp"
+
+#include <array>
+#include <numbers>
+
+namespace carshape {
+double knob(const char* name, double fallback);
+namespace {
+
+constexpr double kPi = std::numbers::pi;
+
+Point bell(double spread, Random& random) { return {spread * random.normal(), spread * random.normal()}; }
+
+double random_blur(Random& random) { return random.chance(0.2) ? random.uniform(1, 2.5) : random.uniform(0.75, 1.2); }
+
+Grey random_texture(const Corpus& corpus, Size size, Random& random) {
+  const Grey& scene = corpus.scenes.draw(random).grey;
+  const double fitting = std::min(1.0 * scene.size.width / size.width, 1.0 * scene.size.height / size.height);
+  const double step = std::min(fitting, random.uniform(0.8, 2.2) * 144 / size.width);
+  const Point corner{random.uniform(0, scene.size.width - step * size.width),
+                     random.uniform(0, scene.size.height - step * size.height)};
+  const Affine frame = Affine::scaling(random.chance(0.5) ? step : -step, step);
+  return warp(scene.view(), frame.pinned(size.box().centre(), corner + step * size.box().centre()), size);
+}
+
+/// Everything outside the box, whose corners are rounded off, fades into another scene; inside, the scene may
+/// shine through faintly, as a reflection would.
+void replace_background(Grey& window, Grey scene, const Box& box, Random& random) {
+  const float feather = static_cast<float>(1 / random.uniform(1, 4));
+  const double margin = random.uniform(0, 0.04) * box.diagonal() + 0.5 / feather;
+  const auto reflection = static_cast<float>(random.chance(0.4) ? random.uniform(0, 0.3) : 0);
+  const auto centre = static_cast<float>(box.centre().x);
+  for (int y = 0; y < window.size.height; ++y) {
+    const double beyond = std::abs(y - box.centre().y) - box.height / 2 - margin;
+    const float least = std::max(reflection, static_cast<float>(beyond) * feather + 0.5F);
+    const auto reach = static_cast<float>(box.width / 2 + margin);
+    std::uint8_t* __restrict row = window.row(y);
+    const std::uint8_t* __restrict other = scene.row(y);
+    for (int x = 0, width = window.size.width; x < width; ++x) {
+      const float outside = (std::abs(static_cast<float>(x) - centre) - reach) * feather + 0.5F;
+      const float share = std::min(1.0F, std::max(least, outside));
+      row[x] = static_cast<std::uint8_t>(static_cast<float>(row[x]) + share * static_cast<float>(other[x] - row[x]) + 0.5F);
+    }
+  }
+}
+
+/// An upright figure, a lump or a post in front of the box. `unit` is the window's size of one px along each axis.
+void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window_from_copy, Random& random) {
+  const double size = std::sqrt(area(box)), kind = random.uniform();
+  const Point centre{box.x + random.uniform() * box.width, box.y + random.uniform(0.15, 0.95) * box.height};
+  const auto add = [&](Point offset, double width, double height, double angle, bool rounded) {
+    const Affine shape = Affine::rotation(angle) * Affine::scaling(width, height);
+    blobs.push_back({window_from_copy * shape.pinned({}, centre + offset), rounded});
+  };
+  if (kind < 0.5) {
+    const double tall = random.uniform(0.3, 0.6) * size, wide = random.uniform(0.22, 0.36) * tall;
+    add({0, -0.85 * tall}, 0.14 * tall, 0.17 * tall, 0, true);
+    for (const double side : {-0.45, 0.45}) add({side * wide, 0.45 * tall}, 0.55 * wide, 0.6 * tall, 0.15 * random.normal(), true);
+    add({0, -0.3 * tall}, wide, 0.45 * tall, 0.1 * random.normal(), random.chance(0.7));
+  } else if (kind < 0.9) {
+    const double radius = random.uniform(0.1, 0.3) * size;
+    for (int lumps = 1 + random.below(4); lumps > 0; --lumps) {
+      add(bell(0.45 * radius, random), random.uniform(0.5, 1.1) * radius, random.uniform(0.4, 0.9) * radius,
+          random.uniform(0, kPi), random.chance(0.6));
+    }
+  } else {
+    add({}, random.uniform(0.015, 0.1) * size, size, 0.05 * random.normal() + (random.chance(0.2) ? kPi / 2 : 0), false);
+  }
+}
+
+void paint(Grey& window, Grey& texture, const Blob& blob, Random& random) {
+  const Affine unit_from_window = blob.window_from_unit.inverse();
+  const Box reach = intersection(bounds(blob.window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
+                                 {0, 0, window.size.width - 1.0, window.size.height - 1.0});
+  if (area(reach) == 0) return;
+  const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256) * (256 - gain);
+  for (int y = static_cast<int>(reach.y); y <= reach.y + reach.height; ++y) {
+    const auto inside = [&](int x) {
+      const Point p = unit_from_window(Point{1.0 * x, 1.0 * y});
+      return blob.rounded ? dot(p, p) <= 1 : std::max(std::abs(p.x), std::abs(p.y)) <= 1;
+    };
+    int first = static_cast<int>(reach.x), last = static_cast<int>(reach.x + reach.width);
+    while (first <= last && !inside(first)) ++first;
+    while (last > first && !inside(last)) --last;
+    std::uint8_t *row = window.row(y), *source = texture.row(y);
+    for (int x = first; x <= last; ++x) {
+      const int value = (source[x] * gain + level) >> 8;
+      row[x] = static_cast<std::uint8_t>(x == first || x == last ? (value + row[x]) / 2 : value);
+    }
+  }
+}
+
+void relight(Grey& window, Random& random) {
+  static const std::vector<std::int8_t> noise = [] {
+    std::vector<std::int8_t> values(1 << 17);
+    Random source(0);
+    for (std::int8_t& value : values) value = static_cast<std::int8_t>(std::lround(32 * source.normal()));
+    return values;
+  }();
+  const double gamma = std::exp(0.35 * random.normal()), contrast = random.chance(0.2) ? random.uniform(0.25, 1) : random.uniform(0.8, 1.3);
+  static const double invert = knob("INVERT", 0.03);
+  const bool inverted = random.chance(invert);
+  const double floor = random.uniform() * (1 - contrast);
+  std::array<double, 17> knots{};
+  for (int i = 0; i <= 16; ++i) knots[inverted ? 16 - i : i] = 255 * (floor + contrast * std::pow(i / 16.0, gamma));
+  std::array<std::uint8_t, 256> curve{};
+  for (int i = 0; i < 256; ++i) {
+    curve[i] = static_cast<std::uint8_t>(std::clamp(knots[i / 16] + (knots[i / 16 + 1] - knots[i / 16]) * (i % 16) / 16, 0.0, 255.0));
+  }
+  std::uint8_t* __restrict pixels = window.pixels.data();
+  const int size = std::min(count(window.pixels), count(noise) / 2);
+  for (int i = 0; i < size; ++i) pixels[i] = curve[pixels[i]];
+  if (!random.chance(0.4)) return;
+  const std::int8_t* __restrict grain = &noise[random.below(count(noise) / 2)];
+  const auto strength = static_cast<std::int16_t>(random.below(32));
+  for (int i = 0; i < size; ++i) {
+    const auto value = static_cast<std::int16_t>(pixels[i] + (static_cast<std::int16_t>(grain[i] * strength) >> 8));
+    pixels[i] = static_cast<std::uint8_t>(std::clamp<std::int16_t>(value, 0, 255));
+  }
+}
+
+/// The photo with one side of the object cut off by the frame, and where its first pixel was.
+std::pair<ImageView, Point> truncated(ImageView image, const Box& box, Random& random) {
+  const bool sideways = random.chance(0.7), at_start = random.chance(0.5);
+  const double share = at_start ? random.uniform(0, 0.3) : random.uniform(0.7, 1);
+  int& length = sideways ? image.width : image.height;
+  const int cut = static_cast<int>(std::clamp(sideways ? box.x + share * box.width : box.y + share * box.height, 0.0, length - 1.0));
+  length = at_start ? length - cut : cut + 1;
+  if (!at_start) return {image, {}};
+  image.data += cut * (sideways ? 1 : image.row_stride);
+  return {image, sideways ? Point{1.0 * cut, 0} : Point{0, 1.0 * cut}};
+}
+
+}  // namespace
+
+Distortion::Distortion(const Box& box, double strength, double roll, Random& random)
+    : photo_from_unit_(map_between({-1, -1, 2, 2}, box)) {
+  static const double k_tilt = knob("TILT", 0.07), k_wob = knob("WOBBLE", 0.04), k_all = knob("STRENGTH", 1);
+  strength *= k_all;
+  const double stretch = std::exp(0.06 * strength * random.normal());
+  const Affine shear{{stretch, 0.04 * strength * random.normal()}, {0.04 * strength * random.normal(), 1 / stretch}, {}};
+  const Affine turn = Affine::rotation((0.05 * strength + roll) * random.normal());
+  copy_from_unit_ = (turn * shear * photo_from_unit_).pinned({}, box.centre());
+  unit_from_copy_ = copy_from_unit_.inverse();
+  tilt_ = bell(k_tilt * strength, random);
+  frequency_ = {random.uniform(1, 3), random.uniform(1, 3)};
+  phase_ = {random.uniform(0, 2 * kPi), random.uniform(0, 2 * kPi)};
+  amplitude_ = {bell(0.6 * k_wob * strength, random), {0.5 * k_wob * strength * random.normal(), 1.5 * k_wob * strength * random.normal()}, {}};
+}
+
+Point Distortion::wobble(Point unit) const {
+  return amplitude_.linear({std::sin(frequency_.x * unit.x + phase_.x), std::sin(frequency_.y * unit.y + phase_.y)});
+}
+
+Point Distortion::photo_from_copy(Point p) const {
+  const Point tilted = unit_from_copy_(p), unit = (1 / std::max(0.4, 1 + dot(tilt_, tilted))) * tilted;
+  return photo_from_unit_(unit + wobble(unit));
+}
+
+Point Distortion::copy_from_photo(Point p) const {
+  const Point wobbled = photo_from_unit_.inverse()(p);
+  Point unit = wobbled;
+  for (int i = 0; i < 6; ++i) unit = wobbled - wobble(unit);
+  return copy_from_unit_((1 / std::max(0.4, 1 - dot(tilt_, unit))) * unit);
+}
+
+Points Distortion::copy_from_photo(Points points) const {
+  for (Point& p : points) p = copy_from_photo(p);
+  return points;
+}
+
+Box Distortion::copy_from_photo(const Box& box) const {
+  Points outline = side_middles(box);
+  for (const Point p : map_between({-1, -1, 2, 2}, box)(Points{{-0.7, -0.7}, {0.7, -0.7}, {-0.7, 0.7}, {0.7, 0.7}})) outline.push_back(p);
+  return bounds(copy_from_photo(outline));
+}
+
+bool Blob::covers(Point p) const {
+  p = window_from_unit.inverse()(p);
+  return rounded ? dot(p, p) <= 1 : std::max(std::abs(p.x), std::abs(p.y)) <= 1;
+}
+
+std::vector<std::uint8_t> Rendering::relabel(const Points& in_window, std::vector<std::uint8_t> labels) const {
+  for (int k = 0; k < count(labels); ++k) {
+    const auto covers = [&](const Blob& blob) { return blob.covers(in_window[k]); };
+    if (labels[k] == kShown && (!contains(seen, in_window[k]) || std::any_of(occluders.begin(), occluders.end(), covers))) labels[k] = kHidden;
+  }
+  return labels;
+}
+
+Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
+                 const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random) {
+  std::pair<ImageView, Point> source{example.photo.grey.view(), {}};
+  const bool cut = random.chance(hardship.truncation);
+  if (cut) source = truncated(source.first, example.box(), random);
+  const Points mesh = mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)) - source.second; });
+  Rendering out{warp_mesh(source.first, mesh, size, random_blur(random)), copy_from_window.inverse(), size.box(), {}};
+  const auto in_window = [&](const Box& box) { return bounds(out.window_from_copy(distortion.copy_from_photo(side_middles(box)))); };
+  if (cut) {
+    out.seen = in_window({source.second.x, source.second.y, 1.0 * source.first.width, 1.0 * source.first.height});
+  } else if (random.chance(hardship.new_background)) {
+    Points kept = out.window_from_copy(distortion.copy_from_photo(example.points));
+    for (const Point p : side_middles(in_window(example.box()))) kept.push_back(p);
+    replace_background(out.window, random_texture(corpus, size, random), bounds(kept), random);
+  }
+  if (random.chance(hardship.occlusion)) {
+    for (int n = 1 + random.below(3); n > 0; --n) add_occluder(out.occluders, example.box(), out.window_from_copy, random);
+    Grey texture = random_texture(corpus, size, random);
+    for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);
+  }
+  relight(out.window, random);
+  return out;
+}
+
+Grey render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random) {
+  Grey window = warp_mesh(scene.grey.view(), mesh_of(size, photo_from_window), size, random_blur(random));
+  relight(window, random);
+  return window;
+}
+
+Box roughened(const Box& box, double spread, Random& random) {
+  const Point shift = bell(spread, random), growth = bell(1.2 * spread, random);
+  const double common = spread * random.normal();
+  return box_around(box.centre() + Point{shift.x * box.width, shift.y * box.height},
+                    box.width * std::exp(common + growth.x), box.height * std::exp(common + growth.y));
+}
+
+}  // namespace carshape

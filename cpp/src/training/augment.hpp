@@ -1,0 +1,59 @@
+// Fresh copies of the training objects: bent, moved to other scenes, partly hidden and relit.
+#pragma once
+
+#include <vector>
+
+#include "training/corpus.hpp"
+
+namespace carshape {
+
+/// A random stretch, shear, turn, perspective and wobble about a box. It stands in for unseen viewpoints and builds.
+class Distortion {
+ public:
+  Distortion(const Box& box, double strength, double roll, Random& random);
+
+  Point photo_from_copy(Point p) const;
+  Point copy_from_photo(Point p) const;
+  Points copy_from_photo(Points points) const;
+  Box copy_from_photo(const Box& box) const;
+
+ private:
+  Point wobble(Point unit) const;
+
+  Affine photo_from_unit_, copy_from_unit_, unit_from_copy_;
+  Point tilt_, frequency_, phase_;
+  Affine amplitude_;
+};
+
+/// An ellipse or a rectangle: the image of the unit circle or square.
+struct Blob {
+  bool covers(Point p) const;
+
+  Affine window_from_unit;
+  bool rounded = true;
+};
+
+struct Rendering {
+  /// The labels of points in the window, with those that are covered or cut off now hidden.
+  std::vector<std::uint8_t> relabel(const Points& in_window, std::vector<std::uint8_t> labels) const;
+
+  Grey window;
+  Affine window_from_copy;
+  Box seen;  // the part of the window that holds real pixels
+  std::vector<Blob> occluders;
+};
+
+struct Hardship {
+  double occlusion = 0.5, new_background = 0.5, truncation = 0.08;
+};
+
+Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
+                 const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random);
+
+/// A window of a scene, with the same blur, light and noise as render() gives.
+Grey render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random);
+
+/// A box as a detector or a hasty hand would give it. `spread` is the centre's error, as a share of the size.
+Box roughened(const Box& box, double spread, Random& random);
+
+}  // namespace carshape

@@ -1,0 +1,186 @@
+#include "training/lessons.hpp"
+
+#include "search/frame.hpp"
+#include "training/losses.hpp"
+
+namespace carshape {
+double knob(const char* name, double fallback);
+namespace {
+
+double longer_side(const Box& box) { return std::max(box.width, box.height); }
+
+Distortion random_distortion(const Corpus& corpus, const Example& example, Random& random) {
+  return {example.box(), random.uniform(0.3, 1.5), corpus.roll, random};
+}
+
+/// A box says little of where a turned object ends, so then the landmarks carry the box's margins along.
+Box box_of_copy(const Corpus& corpus, const Example& example, const Distortion& distortion) {
+  if (corpus.roll == 0 || example.points.empty()) return distortion.copy_from_photo(example.box());
+  const Box &outer = example.box(), inner = bounds(example.points), turned = bounds(distortion.copy_from_photo(example.points));
+  const double margin = std::max(0.0, outer.width - inner.width + outer.height - inner.height) / 2, least = 0.15 * longer_side(turned);
+  return box_around(turned.centre(), std::max(least, turned.width + margin), std::max(least, turned.height + margin));
+}
+
+Box rough_box(const Box& box, Random& random) { return roughened(box, random.chance(0.15) ? 0.08 : 0.04, random); }
+
+Affine mirrored_if(bool mirrored, const Affine& frame, Size window) {
+  return mirrored ? frame * Affine::scaling(-1, 1, {window.width - 1.0, 0}) : frame;
+}
+
+NearCopy labelled(Rendering rendering, const Points& in_copy, const Example& example) {
+  const Points points = rendering.window_from_copy(in_copy);
+  const std::vector<std::uint8_t> labels = rendering.relabel(points, example.labels);
+  return {std::move(rendering), points, labels};
+}
+
+Lesson landmark_lesson(NearCopy copy, int pattern) {
+  const Size window = copy.rendering.window.size;
+  return {cell_features(copy.rendering.window), pattern,
+          [window, points = std::move(copy.points), labels = std::move(copy.labels)](const Output<float>& output, float* gradient) {
+            return landmark_loss(output, window, points, labels, gradient);
+          }};
+}
+
+/// Mostly what the scout mistook for objects; else any place clear of them, or nothing at all.
+Grey background(const Corpus& corpus, Size window, Random& random) {
+  for (int attempt = 0; attempt < 20 && !random.chance(0.02); ++attempt) {
+    Decoy decoy;
+    if (!corpus.decoys.items.empty() && random.chance(0.75)) {
+      decoy = corpus.decoys.draw(random);
+    } else {
+      decoy.scene = random.weighted(corpus.scenes.totals);
+      const Box all = corpus.scenes.items[decoy.scene].grey.size.box();
+      const double width = all.width * random.uniform(0.15, 0.9), height = width * random.uniform(0.35, 1);
+      decoy.box = {random.uniform(0, all.width - width), random.uniform(0, all.height - height), width, height};
+    }
+    const Photo& scene = corpus.scenes.items[decoy.scene];
+    const Box box = roughened(decoy.box, 0.05, random);
+    if (std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& b) { return overlap(b, box) > 0.3; })) continue;
+    return render_scene(scene, mirrored_if(random.chance(0.5), frame_around(box, window), window), window, random);
+  }
+  Grey noise(window);
+  const int range = random.chance(0.3) ? 1 : 1 + random.below(128);
+  for (std::uint8_t& pixel : noise.pixels) pixel = static_cast<std::uint8_t>(random.below(range));
+  return noise;
+}
+
+const Example& any_example(const Corpus& corpus, Random& random) {
+  return (!corpus.box_examples.items.empty() && random.chance(0.2) ? corpus.box_examples : corpus.examples).draw(random);
+}
+
+/// Cells near the centre of an object of the scout's size should answer; those where it is debatable are left out.
+double scout_loss(const Output<float>& output, const std::vector<Box>& objects, const std::vector<Box>& doubtful, float* gradient) {
+  double loss = 0;
+  for (int row = 0; row < output.layout.rows; ++row) {
+    for (int column = 0; column < output.layout.columns; ++column) {
+      ObjectTarget target{column, row, false, {}, -1};
+      const auto distance = [&](const Box& box) {
+        const Point shift = box.centre() - kScoutHead.anchor(column, row).centre();
+        const double levels = std::log(longer_side(box) / kScoutSide) / std::log(kScoutLevelRatio);
+        return std::max({std::abs(shift.x) / 11, std::abs(shift.y) / 11, std::abs(levels) / 0.7});
+      };
+      double nearest = 2;
+      for (const Box& box : objects) {
+        if (distance(box) >= nearest) continue;
+        nearest = distance(box);
+        target = {column, row, nearest <= 1, box, -1};
+      }
+      if (!target.present) {
+        for (const Box& box : doubtful) nearest = std::min(nearest, distance(box));
+        if (nearest < 1.9) continue;
+      }
+      loss += object_loss(output, kScoutHead, target, 0, gradient);
+    }
+  }
+  return loss;
+}
+
+}  // namespace
+
+NearCopy near_copy(const Corpus& corpus, const Example& example, const Points& anchors, Size window,
+                   const Hardship& hardship, Random& random) {
+  const Distortion distortion = random_distortion(corpus, example, random);
+  const Points points = distortion.copy_from_photo(example.points);
+  static const double k_jit = knob("JITTER", 1);
+  const double spread = k_jit * (random.chance(0.2) ? 0.05 : 0.02);
+  const auto wander = [&] { return Point{spread * random.normal(), spread * random.normal()}; };
+  const Point middle = window.box().centre();
+  const Affine slip = Affine{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}}.pinned(middle, middle + 0.6 * window.box().diagonal() * wander());
+  const Affine frame = frame_along(points, anchors) * slip;
+  return labelled(render(corpus, example, distortion, frame, window, hardship, random), points, example);
+}
+
+Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
+  const Example& example = corpus.examples.draw(random);
+  const Distortion distortion = random_distortion(corpus, example, random);
+  const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
+  Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
+  return landmark_lesson(labelled(std::move(rendering), distortion.copy_from_photo(example.points), example), example.pattern);
+}
+
+Lesson fine_lesson(const Corpus& corpus, const std::vector<Points>& anchors, Size window, Random& random) {
+  const Example& example = corpus.examples.draw(random);
+  if (random.chance(0.05)) {
+    return {cell_features(background(corpus, window, random)), example.pattern,
+            [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
+              return absence_loss(output, window, landmarks, gradient);
+            }};
+  }
+  return landmark_lesson(near_copy(corpus, example, anchors[example.pattern], window, {}, random), example.pattern);
+}
+
+Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random) {
+  ObjectTarget target;
+  Grey picture;
+  if (random.chance(0.35)) {
+    picture = background(corpus, window, random);
+  } else {
+    const Example& example = any_example(corpus, random);
+    const Distortion distortion = random_distortion(corpus, example, random);
+    const Box box = box_of_copy(corpus, example, distortion);
+    const bool mirrored = random.chance(0.5);
+    const Affine frame = mirrored_if(mirrored, frame_around(rough_box(box, random), window), window);
+    Rendering rendering = render(corpus, example, distortion, frame, window, {.occlusion = 0.35}, random);
+    target = {0, 0, true, bounds(rendering.window_from_copy(side_middles(box))), mirrored ? example.mirrored_view : example.view};
+    picture = std::move(rendering.window);
+  }
+  return {cell_features(picture), 0, [=](const Output<float>& output, float* gradient) {
+            return object_loss(output, judge_head(window), target, views, gradient);
+          }};
+}
+
+Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
+  std::vector<Box> objects, doubtful;
+  Grey picture;
+  const auto frame_at = [&](Point centre, double step) {
+    return mirrored_if(random.chance(0.5), Affine::scaling(step, step).pinned(window.box().centre(), centre), window);
+  };
+  if (random.chance(0.45)) {
+    const Example& example = any_example(corpus, random);
+    const Distortion distortion(example.box(), random.uniform(0.2, 1), corpus.roll, random);
+    const double levels = random.chance(0.85) ? random.uniform(-0.65, 0.65) : random.uniform(-2, 3);
+    const double step = longer_side(example.box()) / kScoutSide / std::pow(kScoutLevelRatio, levels);
+    const Point shift{random.uniform(-0.25, 0.25) * window.width, random.uniform(-0.25, 0.25) * window.height};
+    Rendering rendering = render(corpus, example, distortion, frame_at(example.box().centre() + step * shift, step), window,
+                                 {.occlusion = 0.25, .new_background = 0.75, .truncation = 0.1}, random);
+    const auto in_window = [&](const Box& box) { return bounds(rendering.window_from_copy(side_middles(box))); };
+    objects.push_back(in_window(box_of_copy(corpus, example, distortion)));
+    // Its neighbours may have gone with the old background.
+    for (const Box& box : example.photo.boxes) doubtful.push_back(in_window(distortion.copy_from_photo(box)));
+    picture = std::move(rendering.window);
+  } else {
+    const Photo& scene = corpus.scenes.draw(random);
+    const Box all = scene.grey.size.box();
+    const double step = std::exp(random.uniform(0, std::log(std::max(1.5, longer_side(all) / 80))));
+    const auto within = [&](double length, double side) { return length / 2 + random.uniform(-0.5, 0.5) * std::max(0.0, length - 0.6 * step * side); };
+    const Affine frame = frame_at({within(all.width, window.width), within(all.height, window.height)}, step) *
+                         Affine::rotation(0.08 * random.normal()).pinned(window.box().centre(), window.box().centre());
+    for (const Box& box : scene.boxes) objects.push_back(bounds(frame.inverse()(side_middles(box))));
+    picture = render_scene(scene, frame, window, random);
+  }
+  return {cell_features(picture), 0, [=](const Output<float>& output, float* gradient) {
+            return scout_loss(output, objects, doubtful, gradient);
+          }};
+}
+
+}  // namespace carshape

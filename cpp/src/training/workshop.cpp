@@ -1,0 +1,180 @@
+#include "training/workshop.hpp"
+
+#include "edges/scene.hpp"
+#include "search/detect.hpp"
+#include "search/observers.hpp"
+#include "training/lessons.hpp"
+
+namespace carshape {
+double knob(const char* name, double fallback);
+namespace {
+
+Points labelled_points(const Example& example) {
+  Points points = example.points;
+  for (int k = 0; k < count(points); ++k) {
+    if (example.labels[k] == kUnlabelled) points[k] = {kNaN, kNaN};
+  }
+  return points;
+}
+
+/// Distorted copies join the real shapes, so that the prior allows for viewpoints that the photos lack.
+shape::Model learn_shape(const std::vector<Example*>& examples, Random& random) {
+  constexpr int kShapes = 1500;
+  std::vector<Points> shapes;
+  for (int i = 0; i < std::max(kShapes, count(examples)); ++i) {
+    const Example& example = *examples[i % count(examples)];
+    const Distortion distortion(example.box(), random.uniform(0, knob("SHAPEAUG", 1)), 0, random);
+    shapes.push_back(distortion.copy_from_photo(labelled_points(example)));
+  }
+  return shape::learn(shapes, knob("EXPLAINED", 0.98));
+}
+
+/// The mean shape, spread over the window as far as a mild stretch allows.
+Points anchors_in(const Points& mean, Size window) {
+  constexpr double kMostStretch = 1.4;
+  const Box box = bounds(mean);
+  const double margin = 0.12 * std::sqrt(area(window.box()));
+  const double across = (window.width - 2 * margin) / (box.width + 1e-9), down = (window.height - 2 * margin) / (box.height + 1e-9);
+  return Affine::scaling(std::min(across, kMostStretch * down), std::min(down, kMostStretch * across)).pinned(box.centre(), window.box().centre())(mean);
+}
+
+}  // namespace
+
+void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
+  const int index = count(model.patterns);
+  std::vector<Example*> examples;
+  for (Example& example : corpus.examples.items) {
+    if (example.pattern == index) examples.push_back(&example);
+  }
+  require(!examples.empty(), "a view has no examples");
+  Random random(seed, index);
+  Pattern& pattern = model.patterns.emplace_back();
+  pattern.landmarks = std::move(landmarks);
+  pattern.shape = learn_shape(examples, random);
+  pattern.anchors = anchors_in(pattern.shape.mean, fine_window);
+  pattern.in_box.resize(pattern.landmarks.size());
+  pattern.voters.resize(pattern.landmarks.size());
+  const auto complete = [&](Example& example) {
+    const Points filled = shape::fit(pattern.shape, shape::observe(pattern.shape, labelled_points(example)), {.method = shape::Method::kGaussian}).points;
+    for (int k = 0; k < count(filled); ++k) {
+      if (example.labels[k] == kUnlabelled) example.points[k] = filled[k];
+    }
+  };
+  for (Example& example : held_out) {
+    if (example.pattern == index) complete(example);
+  }
+  std::array<std::vector<double>, 4> margins;
+  for (Example* example : examples) {
+    complete(*example);
+    const Box &outer = example->box(), inner = bounds(example->points);
+    const Affine unit_from_photo = map_between(outer, {0, 0, 1, 1});
+    for (int k = 0; k < count(example->points); ++k) pattern.in_box[k] += 1.0 / count(examples) * unit_from_photo(example->points[k]);
+    const std::array gaps{inner.x - outer.x, inner.y - outer.y, outer.x + outer.width - inner.x - inner.width, outer.y + outer.height - inner.y - inner.height};
+    for (int side = 0; side < 4; ++side) margins[side].push_back(gaps[side] / inner.diagonal());
+  }
+  for (int side = 0; side < 4; ++side) pattern.margins[side] = median(margins[side]);
+}
+
+std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps) const {
+  std::vector<Points> anchors;
+  for (const Pattern& pattern : model.patterns) anchors.push_back(pattern.anchors);
+  const auto source = [this, role, window, anchors](Random& random) {
+    if (role == Role::kScout) return scout_lesson(corpus, window, random);
+    if (role == Role::kJudge) return judge_lesson(corpus, count(model.views), window, random);
+    return role == Role::kCoarse ? coarse_lesson(corpus, window, random) : fine_lesson(corpus, anchors, window, random);
+  };
+  const int variants = role >= Role::kCoarse ? count(model.patterns) : 1;
+  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, Random(seed, static_cast<int>(role)).next());
+}
+
+void Workshop::install(Role role, const Learner& learner) {
+  Stage& stage = *std::array{&model.scout, &model.judge, &model.coarse, &model.fine}.at(static_cast<int>(role));
+  stage.network = learner.network();
+  stage.plan = checked_plan(stage.network);
+}
+
+void Workshop::mine_decoys(int first, int end) {
+  constexpr int kPerScene = 40;
+  std::vector<std::vector<Proposal>> found(std::max(0, std::min(end, count(corpus.scenes.items)) - first));
+  parallel_for(count(found), threads, [&](int i) {
+    const Photo& scene = corpus.scenes.items[first + i];
+    // The scout has learnt these scenes, so even its faint suspicions are worth having.
+    found[i] = propose(model, scene.grey.view(), 56, -6);
+    std::erase_if(found[i], [&](const Proposal& p) {
+      return std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& box) { return overlap(box, p.box) > 0.3; });
+    });
+    found[i].resize(std::min(kPerScene, count(found[i])));
+  });
+  for (int i = 0; i < count(found); ++i) {
+    for (const Proposal& proposal : found[i]) corpus.decoys.add({first + i, proposal.box}, std::sqrt(sigmoid(proposal.logit)));
+  }
+}
+
+void Workshop::gather_votes(int pattern, int copies) {
+  if (std::exchange(vote_pattern_, pattern) != pattern) vote_windows_.clear();
+  std::vector<const Example*> examples;
+  for (const Example& example : corpus.examples.items) {
+    if (example.pattern == pattern) examples.push_back(&example);
+  }
+  const int first = count(vote_windows_);
+  vote_windows_.resize(first + copies);
+  parallel_for(copies, threads, [&](int i) {
+    Random random(seed + pattern, first + i);
+    NearCopy copy = near_copy(corpus, *examples[random.below(count(examples))], model.patterns[pattern].anchors, model.fine.network.window, {.occlusion = 0.3}, random);
+    vote_windows_[first + i] = {cell_features(copy.rendering.window), std::move(copy.points), std::move(copy.labels)};
+  });
+}
+
+void Workshop::grow_voter(int pattern, int landmark) {
+  constexpr int kCellsPerWindow = 8;
+  Random random(seed + pattern, landmark);
+  std::vector<std::uint8_t> descriptors;
+  std::vector<float> targets;
+  const std::vector<int> offsets = vote_windows_.at(0).features.patch_offsets(kVoterSide, kVoterSpacing);
+  for (const VoteWindow& window : vote_windows_) {
+    for (int n = 0; n < kCellsPerWindow; ++n) {
+      const auto near = [&](double coordinate, int cells) {
+        const double cell = (coordinate + random.uniform(-0.75, 0.75) * kVoterReach - voter_centre(0, 0).x) / kCellStep;
+        return static_cast<int>(std::clamp(cell + 0.5, 0.0, 1.0 * cells - kVoterSpan));
+      };
+      const int column = near(window.points[landmark].x, window.features.columns), row = near(window.points[landmark].y, window.features.rows);
+      const std::uint8_t* corner = &window.features.values[window.features.place(column, row)];
+      for (int i = 0; i < kVoterFeatures; i += kLanes) descriptors.insert(descriptors.end(), corner + offsets[i], corner + offsets[i] + kLanes);
+      const Point offset = (1 / kVoterReach) * (window.points[landmark] - voter_centre(column, row));
+      const double x = std::clamp(offset.x, -1.0, 1.0), y = std::clamp(offset.y, -1.0, 1.0);
+      for (const double value : {(x + 1) / 2, (y + 1) / 2, (x * x + y * y) / 2}) targets.push_back(static_cast<float>(value));
+    }
+  }
+  forest::Forest voter = forest::grow(descriptors, kVoterFeatures, targets,
+                                      {.trees = static_cast<int>(knob("VT", 4)), .depth = static_cast<int>(knob("VD", 8)), .samples = count(targets) / 3, .candidates = 40, .thresholds = true,
+                                       .smoothing = 4, .seed = random.next(), .threads = threads});
+  for (int leaf = 0; leaf < count(voter.leaves); leaf += 3) {  // the mean square becomes a weight, by way of the variance
+    const double variance = 2 * voter.leaves[leaf + 2] / 255.0 - square(voter.leaves[leaf] / 127.5 - 1) - square(voter.leaves[leaf + 1] / 127.5 - 1);
+    voter.leaves[leaf + 2] = static_cast<std::uint8_t>(255 / (1 + std::max(0.0, variance) * square(kVoterReach) / 4));
+  }
+  model.patterns[pattern].voters[landmark] = std::move(voter);
+}
+
+std::pair<Grey, Points> Workshop::standard_view(int example) const {
+  const Example& chosen = corpus.examples.items.at(example);
+  const StandardFrame frame(model.patterns[chosen.pattern].shape, chosen.points, hog::kPatchSide);
+  return {warp(chosen.photo.grey.view(), frame.canvas_from_window, frame.size), frame.canvas_from_window.inverse()(chosen.points)};
+}
+
+Trial Workshop::trial(int example, int copy, bool hard) const {
+  const Example& chosen = held_out.at(example);
+  Random random(seed + example, copy);
+  Trial out{chosen.photo.grey, chosen.box(), {}, chosen.points, chosen.labels, chosen.view};
+  if (hard) {
+    const Distortion distortion(chosen.box(), 1, 0, random);
+    const Rendering rendering = render(corpus, chosen, distortion, {}, chosen.photo.grey.size, {.occlusion = 0.7, .truncation = 0}, random);
+    out.image = rendering.window;
+    out.box = distortion.copy_from_photo(chosen.box());
+    out.points = distortion.copy_from_photo(chosen.points);
+    out.labels = rendering.relabel(out.points, chosen.labels);
+  }
+  out.rough_box = roughened(out.box, 0.04, random);
+  return out;
+}
+
+}  // namespace carshape

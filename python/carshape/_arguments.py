@@ -1,0 +1,52 @@
+"""Types and checks for the arguments of public functions."""
+
+import enum
+import operator
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+# As strings, because importing numpy.typing would slow the start.
+Image: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
+Floats: TypeAlias = "np.ndarray[Any, np.dtype[np.floating[Any]]]"
+Integers: TypeAlias = "np.ndarray[Any, np.dtype[np.integer[Any]]]"
+Flags: TypeAlias = "np.ndarray[Any, np.dtype[np.bool_]]"
+Numbers: TypeAlias = "Sequence[Any] | np.ndarray[Any, Any]"
+Box: TypeAlias = tuple[float, float, float, float]
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+
+
+def choice(name: str, value: str, choices: type[_Choice]) -> _Choice:
+    if isinstance(value, str) and value in choices.__members__:
+        return choices[value]
+    raise ValueError(f"{name} must be one of {', '.join(choices.__members__)}, not {value!r}")
+
+
+def floats(name: str, value: Numbers, *shape: int | None) -> Floats:
+    """`value` as an array of this shape, where None is any length."""
+    try:
+        array = np.asarray(value, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+    if array.shape == (0,) and shape[0] is None:
+        return array.reshape([length or 0 for length in shape])
+    if array.ndim != len(shape) or any(n not in (None, length) for n, length in zip(shape, array.shape, strict=True)):
+        wanted = ", ".join("n" if length is None else str(length) for length in shape)
+        raise ValueError(f"{name} must have the shape ({wanted}), not {array.shape}")
+    return array
+
+
+def natural(name: str, value: int, limit: int = 2**31) -> int:
+    if not 0 <= operator.index(value) < limit:
+        raise ValueError(f"{name} must be from 0 to {limit - 1}, not {value}")
+    return int(value)
+
+
+def bounds(points: Floats) -> Box:
+    """The box around the points that are not NaN."""
+    (left, top), (right, bottom) = np.nanmin(points, axis=0).tolist(), np.nanmax(points, axis=0).tolist()
+    return left, top, right - left, bottom - top

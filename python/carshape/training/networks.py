@@ -1,0 +1,84 @@
+"""The four small networks on HOG: their layers, windows and shares of the training time."""
+
+import math
+import os
+from dataclasses import dataclass
+
+from rich.progress import Progress
+
+from carshape import _core
+from carshape._core import Layer, Role
+from carshape.training.plan import Plan
+
+_LANDMARK_OUTPUTS, _OBJECT_OUTPUTS = 6, 5  # for each landmark; before the views
+
+
+@dataclass(frozen=True)
+class Design:
+    window: tuple[int, int]
+    layers: list[Layer]
+    steps: int
+    """At full length."""
+
+
+def _channels(wanted: int) -> int:
+    return 16 * math.ceil(wanted / 16)
+
+
+def _window(pixels: int, aspect: float) -> tuple[int, int]:
+    aspect = min(max(aspect, 1 / 2.5), 2.5)
+    height = max(3, round(math.sqrt(pixels / aspect) / 16))
+    return 16 * max(3, round(pixels / 256 / height)), 16 * height
+
+
+def _hourglass(landmarks: int) -> list[Layer]:
+    """Down to cells of 32 px for context, and back up to 8 px for the votes. Layer i writes map i + 1."""
+    return [
+        Layer(0, 32, stride=2, placed_bias=True),
+        Layer(1, 32),
+        Layer(2, 48, stride=2),
+        Layer(3, 64, stride=2),
+        Layer(4, 64, skip=4),
+        Layer(5, 48, kernel=1, rectify=False),
+        Layer(3, 48, skip=6),
+        Layer(7, 32, kernel=1, rectify=False),
+        Layer(2, 32, skip=8),
+        Layer(9, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
+    ]
+
+
+def designs(plan: Plan) -> dict[Role, Design]:
+    box_aspect, shape_aspect = plan.aspects()
+    landmarks = max(map(len, plan.landmarks))
+    scout = [
+        Layer(0, 32, stride=2),
+        Layer(1, 32),
+        Layer(2, 48, stride=2),
+        Layer(3, 48, skip=3),
+        Layer(4, 48, skip=4),
+        Layer(5, _channels(_OBJECT_OUTPUTS), kernel=1, rectify=False),
+    ]
+    judge = [
+        Layer(0, 32, stride=2),
+        Layer(1, 32),
+        Layer(2, 48, stride=2),
+        Layer(3, 48, skip=3),
+        Layer(4, 64, stride=2),
+        Layer(5, 64, kernel=0),
+        Layer(6, _channels(_OBJECT_OUTPUTS + len(plan.views)), kernel=1, rectify=False),
+    ]
+    return {
+        Role.scout: Design((112, 96), scout, 7000),
+        Role.judge: Design(_window(96 * 64, box_aspect), judge, 12000),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks), 16000),
+        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks), 20000),
+    }
+
+
+def train_network(shop: _core.Workshop, role: Role, design: Design, length: float, threads: int, progress: Progress) -> None:
+    stride = 8  # steps between chances to hear Ctrl-C
+    steps = stride * math.ceil(design.steps * length / stride)
+    learner = shop.learner(role, design.layers, design.window, steps)
+    for _ in progress.track(range(steps // stride), description=f"The {role.name} network"):
+        learner.advance(stride, threads)
+    shop.install(role, learner)
