@@ -1,5 +1,6 @@
 #include "casts.hpp"
 #include "search/detect.hpp"
+#include "search/frame.hpp"
 #include "training/workshop.hpp"
 
 namespace carshape::bindings {
@@ -34,9 +35,9 @@ void bind_training(py::module_& module) {
   bind_evidence(module);
   module.attr("MAX_LANDMARKS") = kMaxModelLandmarks;
   module.attr("MAX_VIEWS") = kMaxViews;
-  module.attr("BATCH") = Learner::kBatch;
+  module.attr("PANEL") = kPanel;
   py::native_enum<Role>(module, "Role", "enum.Enum")
-      .value("scout", Role::kScout).value("judge", Role::kJudge).value("coarse", Role::kCoarse).value("fine", Role::kFine).finalize();
+      .value("scout", Role::kScout).value("judge", Role::kJudge).value("coarse", Role::kCoarse).value("fine", Role::kFine).value("close", Role::kClose).finalize();
   py::class_<Layer>(module, "Layer")
       .def(py::init<int, int, int, int, int, bool, bool, bool>(), "input"_a, "channels"_a, "kernel"_a = 3, "stride"_a = 1, "skip"_a = -1,
            "rectify"_a = true, "own_weights"_a = false, "placed_bias"_a = false);
@@ -57,12 +58,11 @@ void bind_training(py::module_& module) {
       })
       .def("add_example", &add_example)
       .def("add_pattern", [](Workshop& shop, std::vector<int> landmarks, std::pair<int, int> window) { shop.add_pattern(std::move(landmarks), to_size(window)); }, Release())
-      .def("learner", [](const Workshop& shop, Role role, std::vector<Layer> layers, std::pair<int, int> window, int steps) {
-        return shop.learner(role, std::move(layers), to_size(window), steps);
+      .def("learner", [](const Workshop& shop, Role role, std::vector<Layer> layers, std::pair<int, int> window, int steps, int batch) {
+        return shop.learner(role, std::move(layers), to_size(window), steps, batch);
       }, py::keep_alive<0, 1>())
       .def("install", &Workshop::install)
       .def("mine_decoys", &Workshop::mine_decoys, Release())
-      .def("gather_votes", &Workshop::gather_votes, Release())
       .def("grow_voter", &Workshop::grow_voter, Release())
       .def("learn_profiles", &Workshop::learn_profiles, Release())
       .def("standard_view", &Workshop::standard_view, Release())

@@ -37,8 +37,8 @@ enum class Method : std::uint8_t { kRobust, kFast, kBpsi, kBtsm, kAsm, kPgh, kGr
 inline constexpr int kMethods = 9;
 
 enum class Observer : std::uint8_t {
-  kNetwork,    ///< The fine network.
-  kVotes,      ///< The voting forests.
+  kNetwork,    ///< The networks.
+  kVotes,      ///< The voting forests, in place of the last network.
   kBoth,       ///< The two, fused.
   kPosterior,  ///< The paper's joint forest.
   kPgh,

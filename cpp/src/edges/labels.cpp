@@ -162,7 +162,7 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
   Buffer<std::int32_t> sums(static_cast<std::size_t>(kBatch) * width);
   std::vector<std::size_t> batch;
   const auto flush = [&] {
-    kernels().multiply_integers({roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(), width, sums.data(), false});
+    kernels().multiply_shorts({roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(), width, sums.data(), false});
     for (int r = 0; r < count(batch); ++r) {
       for (int c = 0; c < 2 * edges; ++c) {
         labels[batch[r] * 2 * edges + c] = static_cast<float>(sums[r * width + c]) * (longest / (kUnit * kUnit)) + wire.bias[c / 2];

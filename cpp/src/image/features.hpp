@@ -21,7 +21,8 @@ inline constexpr int kCellStep = 4;
 
 /// Overlapping 8 px cells, kCellStep apart: 9 unsigned orientations, 6 signed ones and the energy, each divided by
 /// the neighbourhood's energy and square-rooted. Networks and voting forests read these.
-FeatureMap cell_features(const Grey& window);
+/// A strip from warp_panels gives its `panel` width, so that each panel is described by itself.
+FeatureMap cell_features(const Grey& window, int panel = 0);
 
 inline constexpr int kBlockStep = 2;
 

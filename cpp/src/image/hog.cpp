@@ -37,7 +37,7 @@ const VoteTable& paper_votes() {
 struct Pooling {
   const VoteTable& votes;
   const float* weights;
-  int span, step, first;
+  int span, step, first, panel = 0;
 };
 
 /// The result lives until this thread's next call.
@@ -45,7 +45,7 @@ const float* pool(const ImageView& grey, const Pooling& pooling, int columns, in
   thread_local Buffer<std::uint8_t> scratch;
   thread_local Buffer<float> cells;
   kernels().pool_cells({grey.data, grey.width, grey.height, grey.row_stride, pooling.votes.data(), pooling.weights,
-                        pooling.span, pooling.step, pooling.first, columns, rows,
+                        pooling.span, pooling.step, pooling.first, columns, rows, pooling.panel,
                         room(scratch, static_cast<std::size_t>(kCellScratch) * (grey.width + 64)),
                         room(cells, static_cast<std::size_t>(columns) * rows * kLanes)});
   return cells.data();
@@ -85,15 +85,15 @@ std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
   return offsets;
 }
 
-FeatureMap cell_features(const Grey& window) {
+FeatureMap cell_features(const Grey& window, int panel) {
   static const VoteTable votes = vote_table(9, 6);
   static constexpr std::array<float, 4> kTriangle{1, 3, 3, 1};
   constexpr float kFloor = 9 * 64 * 4 * kVoteUnit * 3;  // 3 x 3 cells whose gradients are three grey levels
   thread_local Buffer<float> scratch;
   FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}};
   map.values.resize(map.place(0, map.rows));
-  const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1}, map.columns, map.rows);
-  kernels().normalise_cells(cells, map.columns, map.rows, kFloor, room(scratch, (map.columns + 1) * (kLanes + 1UL)),
+  const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel}, map.columns, map.rows);
+  kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor, room(scratch, (map.columns + 1) * (kLanes + 1UL)),
                             map.values.data());
   return map;
 }

@@ -29,17 +29,21 @@ const std::uint8_t* grey_run(const ImageView& image, int x, int y, int length, s
 
 /// The blocks of `factor` px along one axis that cover [low, high], kept inside the image.
 struct Span {
+  Span() = default;
   Span(double low, double high, double step, int limit)
       : factor(static_cast<int>(std::clamp(step + 0.25, 1.0, static_cast<double>(limit)))) {
+    if (factor == 5 || factor == 7) --factor;  // these have no vectorised kernel
+    shrinkage = 1.0 / factor;
     const double blocks = limit / factor;  // NOLINT(bugprone-integer-division): whole blocks only
     first = static_cast<int>(std::clamp(place(low), 0.0, blocks - 1));
     length = static_cast<int>(std::clamp(place(high) + 1, 0.0, blocks - 1)) - first + 1;
   }
-  double place(double coordinate) const { return (coordinate + 0.5) / factor - 0.5; }
+  double place(double coordinate) const { return (coordinate + 0.5) * shrinkage - 0.5; }
   /// Far-off nodes are drawn in, so that fixed-point coordinates cannot overflow.
-  float local(double coordinate) const { return static_cast<float>(std::clamp(place(coordinate) - first, -1e6, 1e6)); }
+  float local(double coordinate) const { return static_cast<float>(std::clamp(place(coordinate) - first, -16000.0, 16000.0)); }
 
-  int factor, first, length;
+  int factor = 1, first = 0, length = 0;
+  double shrinkage = 1;
 };
 
 PairedPatch shrink(const ImageView& image, const Span& across, const Span& down) {
@@ -48,24 +52,62 @@ PairedPatch shrink(const ImageView& image, const Span& across, const Span& down)
   const Kernels& kernel = kernels();
   const int stride = round_up(across.length + 1, 64), taps = std::min(down.factor, kMaxTaps);
   const std::size_t run = static_cast<std::size_t>(stride) * across.factor;
-  std::uint8_t* upper = room(bytes, 2 * static_cast<std::size_t>(stride) + kMaxTaps * run);
-  std::uint8_t *lower = upper + stride, *runs = lower + stride;
+  std::uint8_t* shrunken = room(bytes, 2 * (stride + kMaxTaps * run));
+  std::uint8_t* runs = shrunken + 2L * stride;
   std::uint16_t* sum = room(sums, run);
   std::uint16_t* patch = room(pairs, static_cast<std::size_t>(stride) * down.length);
+  const bool whole = across.factor == 1 && taps == 1;
+  const int length = whole ? across.length : stride;
+  const std::uint8_t* upper = nullptr;
   for (std::ptrdiff_t y = 0; y < down.length; ++y) {
     std::array<const std::uint8_t*, kMaxTaps> rows{};
     for (int tap = 0; tap < taps; ++tap) {
-      const int offset = (2 * tap + 1) * down.factor / (2 * taps);
+      const int offset = taps == down.factor ? tap : (2 * tap + 1) * down.factor / (2 * kMaxTaps);
       rows[tap] = grey_run(image, across.first * across.factor, static_cast<int>(down.first + y) * down.factor + offset,
-                           across.length * across.factor, runs + tap * run);
+                           across.length * across.factor, runs + (2L * tap + y % 2) * run);
     }
-    std::swap(upper, lower);
-    kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, lower);
-    if (y > 0) kernel.pair_rows(upper, lower, stride, patch + (y - 1) * stride);
+    if (!whole) kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, shrunken + y % 2 * stride);
+    const std::uint8_t* lower = whole ? rows[0] : shrunken + y % 2 * stride;
+    if (y > 0) kernel.pair_rows(upper, lower, length, patch + (y - 1) * stride);
+    upper = lower;
   }
-  kernel.pair_rows(lower, lower, stride, patch + static_cast<std::ptrdiff_t>(down.length - 1) * stride);
+  kernel.pair_rows(upper, upper, length, patch + static_cast<std::ptrdiff_t>(down.length - 1) * stride);
   return {patch, across.length, down.length, stride};
 }
+
+/// A shrunken copy of the region that some tiles will be sampled from.
+class Source {
+ public:
+  /// `along` and `downward` are one window pixel's steps in the image.
+  Source(const ImageView& image, const Points& nodes, Point along, Point downward) {
+    require(std::all_of(nodes.begin(), nodes.end(), is_finite), "the region to read is not finite");
+    const Box region = bounds(nodes);
+    constexpr double kLongest = 4000;  // blocks; only scattered panels come near it
+    across_ = {region.x, region.x + region.width, std::max(norm({along.x, downward.x}), region.width / kLongest), image.width};
+    down_ = {region.y, region.y + region.height, std::max(norm({along.y, downward.y}), region.height / kLongest), image.height};
+    patch_ = shrink(image, across_, down_);
+  }
+
+  /// Fills the window's tiles from x = `left`, given their corners row by row.
+  void sample(const Point* nodes, int columns, int rows, Grey& window, int left) const {
+    const auto sample_tile = kernels().sample_tile;
+    for (int i = 0; i < rows; ++i) {
+      for (int j = 0; j < columns; ++j) {
+        std::array<float, 8> corners{};
+        for (std::size_t c = 0; c < 4; ++c) {
+          const Point node = nodes[(i + c / 2) * (columns + 1) + j + c % 2];
+          corners[2 * c] = across_.local(node.x);
+          corners[2 * c + 1] = down_.local(node.y);
+        }
+        sample_tile(patch_, corners.data(), window.row(i * kTile) + left + std::ptrdiff_t{j} * kTile, window.stride);
+      }
+    }
+  }
+
+ private:
+  Span across_, down_;
+  PairedPatch patch_{};
+};
 
 }  // namespace
 
@@ -84,28 +126,26 @@ Grey to_grey(const ImageView& image) {
 }
 
 Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur) {
-  require(std::all_of(mesh.begin(), mesh.end(), is_finite), "the region to read is not finite");
   Grey window(size);
   const int columns = window.stride / kTile, rows = count(mesh) / (columns + 1) - 1;
   const Point along = (blur / window.stride) * (mesh[columns] - mesh[0]);
   const Point downward = (blur / (rows * kTile)) * (mesh[count(mesh) - columns - 1] - mesh[0]);
-  const Box region = bounds(mesh);
-  const Span across(region.x, region.x + region.width, norm({along.x, downward.x}), image.width);
-  const Span down(region.y, region.y + region.height, norm({along.y, downward.y}), image.height);
-  const PairedPatch patch = shrink(image, across, down);
-  const auto sample_tile = kernels().sample_tile;
-  for (int i = 0; i < rows; ++i) {
-    for (int j = 0; j < columns; ++j) {
-      std::array<float, 8> corners{};
-      for (int c = 0; c < 4; ++c) {
-        const Point node = mesh[(i + c / 2) * (columns + 1) + j + c % 2];
-        corners[2 * c] = across.local(node.x);
-        corners[2 * c + 1] = down.local(node.y);
-      }
-      sample_tile(patch, corners.data(), window.row(i * kTile) + j * kTile, window.stride);
-    }
-  }
+  Source(image, mesh, along, downward).sample(mesh.data(), columns, rows, window, 0);
   return window;
+}
+
+Grey warp_panels(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side) {
+  const Size panel{side, side};
+  const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
+  Points nodes;
+  nodes.reserve(centres.size() * mesh.size());
+  for (const Point centre : centres) {
+    for (const Point node : mesh) nodes.push_back(centre + node);
+  }
+  Grey strip({side * count(centres), side});
+  const Source source(image, nodes, image_from_panel.x_axis, image_from_panel.y_axis);
+  for (int k = 0; k < count(centres); ++k) source.sample(&nodes[k * mesh.size()], side / kTile, side / kTile, strip, k * side);
+  return strip;
 }
 
 }  // namespace carshape

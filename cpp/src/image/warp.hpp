@@ -53,6 +53,9 @@ Points mesh_of(Size size, const Map& image_from_window) {
 /// Box-filters by a whole factor near the scale (times `blur`), then interpolates. The border repeats.
 Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur = 1);
 
+/// A square panel of whole tiles around each centre, side by side in one strip. Only the map's linear part counts.
+Grey warp_panels(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side);
+
 inline Grey warp(const ImageView& image, const Affine& image_from_window, Size size) {
   return warp_mesh(image, mesh_of(size, image_from_window), size);
 }

@@ -2,43 +2,30 @@
 
 #include "kernels/kernels.hpp"
 #include "kernels/vectors.hpp"
-#include "kernels/warp.hpp"
 
 namespace carshape {
 namespace {
 
 /// A gradient as its L1 length (twice over, ready to broadcast) and its place on the diamond. The table of votes
 /// turns those into the true length and angle, so no pixel needs a square root or an arc tangent.
-inline void describe_gradient(int gx, int gy, std::uint32_t& length, std::uint16_t& direction) {
-  const int rise = gy < 0 ? -gy : gy, sum = (gx < 0 ? -gx : gx) + rise;
-  const int part = static_cast<int>(static_cast<float>(rise * 64) / static_cast<float>(greater(sum, 1)) + 0.5F);
-  const int half = gx < 0 ? 128 - part : part;
-  direction = static_cast<std::uint16_t>((gy < 0 ? 256 - half : half) * kLanes);
-  length = static_cast<std::uint32_t>(sum | sum << 16);
+inline void describe_gradients(Integers gx, Integers gy, std::uint32_t* lengths, std::uint32_t* directions) {
+  const Integers rise = gy < 0 ? -gy : gy, sum = (gx < 0 ? -gx : gx) + rise;
+  const Integers part = truncate(to_floats(rise << 6) / (to_floats(sum) + 1e-6F) + 0.5F);
+  const Integers half = gx < 0 ? 128 - part : part;
+  store(directions, (gy < 0 ? 256 - half : half) << 4);
+  store(lengths, sum | sum << 16);
 }
 
-inline void describe_row(const CellJob& job, int y, std::uint32_t* __restrict lengths,
-                         std::uint16_t* __restrict directions) {
-  const std::uint8_t* __restrict row = job.grey + y * job.stride;
-  const std::uint8_t* __restrict above = y > 0 ? row - job.stride : row;
-  const std::uint8_t* __restrict below = y + 1 < job.height ? row + job.stride : row;
-  const int last = job.width - 1;
-  const auto inside = [&](int first, int length) {
-#pragma GCC ivdep
-    for (int x = first + 1; x < first + 1 + length; ++x) {
-      describe_gradient(row[x + 1] - row[x - 1], below[x] - above[x], lengths[x], directions[x]);
-    }
-  };
-  if (last - 1 < 32) {
-    inside(0, last - 1);
-  } else {
-    in_runs<32>(last - 1, [&](int first) { inside(first, 32); });
+/// Works on copies of the rows, which have a pixel to spare on the left and a register's width on the right.
+inline void describe_row(const std::uint8_t* above, const std::uint8_t* row, const std::uint8_t* below, int width, int panel,
+                         std::uint32_t* lengths, std::uint32_t* directions) {
+  for (int x = 0; x < width; x += kWords) {
+    describe_gradients(widen(row + x + 1) - widen(row + x - 1), widen(below + x) - widen(above + x), lengths + x, directions + x);
   }
-  describe_gradient(row[1] - row[0], below[0] - above[0], lengths[0], directions[0]);
-  describe_gradient(row[last] - row[last - 1], below[last] - above[last], lengths[last], directions[last]);
+  for (int x = 0; panel > 0 && x < width; x += panel) lengths[x] = lengths[x + panel - 1] = 0;
 }
 
-inline void vote_quads(const std::uint32_t* lengths, const std::uint16_t* directions, int pitch, int quad_count,
+inline void vote_quads(const std::uint32_t* lengths, const std::uint32_t* directions, int pitch, int quad_count,
                        const std::uint16_t* votes, std::uint16_t* quads) {
   constexpr int kBytes = kWords >= 8 ? 32 : 16;
   using Votes = std::uint16_t __attribute__((vector_size(kBytes)));
@@ -51,18 +38,6 @@ inline void vote_quads(const std::uint32_t* lengths, const std::uint16_t* direct
   }
 }
 
-inline Floats widen(const std::uint16_t* values) {
-#if defined(__AVX512F__)
-  const auto words = (Integers)_mm512_maskz_cvtepu16_epi32(0xffff, load<__m256i>(values));
-#elif defined(__AVX2__)
-  const auto words = (Integers)_mm256_cvtepu16_epi32(load<__m128i>(values));
-#else
-  using Halves = std::uint16_t __attribute__((vector_size(2 * kWords)));
-  const auto words = __builtin_convertvector(load<Halves>(values), Integers);
-#endif
-  return __builtin_convertvector(words, Floats);
-}
-
 /// A Span of 0 stands for any. `quads` may be read up to one quad past either end, where it holds zeros.
 template <int Span>
 void pool_row(const CellJob& job, const std::uint16_t* quads, float* pooled) {
@@ -71,8 +46,8 @@ void pool_row(const CellJob& job, const std::uint16_t* quads, float* pooled) {
   quads += job.first * kLanes;
   for (int j = 0; j < columns; ++j, quads += step * kLanes) {
     for (int lane = 0; lane < kLanes; lane += kWords) {
-      Floats sum = weights[0] * widen(quads + lane);
-      for (int v = 1; v < span; ++v) sum += weights[v] * widen(quads + v * kLanes + lane);
+      Floats sum = weights[0] * to_floats(widen(quads + lane));
+      for (int v = 1; v < span; ++v) sum += weights[v] * to_floats(widen(quads + v * kLanes + lane));
       store(pooled + j * kLanes + lane, sum);
     }
   }
@@ -82,13 +57,24 @@ inline void pool_cells(const CellJob& job) {
   const int pitch = (job.width + 63) & ~31, quad_count = job.width / 2, row_length = job.columns * kLanes;
   auto* pooled = reinterpret_cast<float*>(job.scratch);
   auto* lengths = reinterpret_cast<std::uint32_t*>(pooled + 8 * pitch);
-  auto* directions = reinterpret_cast<std::uint16_t*>(lengths + 2 * pitch);
-  std::uint16_t* quads = directions + 2 * pitch + kLanes;
+  std::uint32_t* directions = lengths + 2 * pitch;
+  std::uint16_t* quads = reinterpret_cast<std::uint16_t*>(directions + 2 * pitch) + kLanes;
+  std::uint8_t* ring = reinterpret_cast<std::uint8_t*>(quads + 8 * pitch) + 32;
+  const auto copy_of = [&](int y) { return ring + (y & 7) * pitch; };
+  const auto fetch = [&](int y) {
+    const std::uint8_t* row = job.grey + greater(0, lesser(y, job.height - 1)) * job.stride;
+    __builtin_memcpy(copy_of(y), row, job.width);
+    copy_of(y)[-1] = row[0];
+    copy_of(y)[job.width] = row[job.width - 1];
+  };
   for (int lane = 0; lane < kLanes; ++lane) quads[lane - kLanes] = quads[quad_count * kLanes + lane] = 0;
   const int first = greater(job.first, 0), end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
+  for (int y = 2 * first - 1; y < 2 * first + 3; ++y) fetch(y);
   for (int q = first; q < end; ++q) {
-    describe_row(job, 2 * q, lengths, directions);
-    describe_row(job, 2 * q + 1, lengths + pitch, directions + pitch);
+    for (int half = 0, y = 2 * q; half < 2; ++half, ++y) {
+      fetch(y + 3);  // well ahead, so that the copy has landed before it is read
+      describe_row(copy_of(y - 1), copy_of(y), copy_of(y + 1), job.width, job.panel, lengths + half * pitch, directions + half * pitch);
+    }
     vote_quads(lengths, directions, pitch, quad_count, job.votes, quads);
     (job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
     for (int i = lesser((q - job.first) / job.step, job.rows - 1); i >= 0; --i) {
@@ -112,18 +98,16 @@ void scaled_roots(const float* __restrict values, int count, float gain, Whole* 
   }
 }
 
-/// The last lane holds each cell's gradient energy; its sum over 3 x 3 cells is the divisor.
-inline void normalise_cells(const float* cells, int columns, int rows, float floor, float* scratch, std::uint8_t* out) {
+/// The last lane holds each cell's gradient energy; its sum over 3 x 3 cells of one panel is the divisor.
+inline void normalise_cells(const float* cells, int columns, int rows, int panel, float floor, float* scratch, std::uint8_t* out) {
   const int row_length = columns * kLanes;
   float* __restrict energy = scratch + row_length;
   for (int y = 0; y < rows; ++y) {
     const float* row = cells + y * row_length;
     const float *above = y > 0 ? row - row_length : row, *below = y + 1 < rows ? row + row_length : row;
-    for (int x = 0, i = kLanes - 1; x < columns; ++x, i += kLanes) energy[x + 1] = above[i] + row[i] + below[i];
-    energy[0] = energy[1];
-    energy[columns + 1] = energy[columns];
-    for (int x = 0; x < columns; ++x) {
-      const float gain = 3 * 255 * 255 / (energy[x] + energy[x + 1] + energy[x + 2] + floor);
+    for (int x = 0, i = kLanes - 1; x < columns; ++x, i += kLanes) energy[x] = above[i] + row[i] + below[i];
+    for (int x = 0, inside = 0; x < columns; ++x, inside = inside + 1 == panel ? 0 : inside + 1) {
+      const float gain = 3 * 255 * 255 / (energy[inside > 0 ? x - 1 : x] + energy[x] + energy[inside + 1 < panel ? x + 1 : x] + floor);
       for (int lane = x * kLanes; lane < (x + 1) * kLanes; lane += kWords) {
         store(scratch + lane, gain * load<Floats>(row + lane));
       }

@@ -11,8 +11,8 @@ inline constexpr int kLanes = 16;        // values in a HOG cell; channel counts
 inline constexpr int kTile = 16;         // px between the nodes of a warp's mesh
 inline constexpr int kMaxTaps = 4;       // source rows averaged for one shrunken row
 inline constexpr int kDirections = 257;  // steps around the diamond |gx| + |gy| = 1, both ends included
-inline constexpr int kWeightBits = 12;   // fraction bits of a network's weights
-inline constexpr int kValueBits = 8;     // fraction bits of its activations
+inline constexpr int kHiddenBits = 4;    // fraction bits of a network's hidden values, which are signed bytes
+inline constexpr int kValueBits = 8;     // fraction bits of its 16-bit outputs and biases
 inline constexpr int kVoteUnit = 32;     // a whole vote in a direction table
 
 /// Each 16-bit entry holds a pixel and the one below it, so one 32-bit load fetches a bilinear neighbourhood.
@@ -30,10 +30,11 @@ struct CellJob {
   const std::uint16_t* votes;  // kDirections x kLanes
   const float* weights;
   int span, step, first, columns, rows;
+  int panel;              // if not 0, the image is panels of this width, and no gradient crosses a seam
   std::uint8_t* scratch;  // kCellScratch * (width + 64) bytes
   float* cells;           // rows x columns x kLanes
 };
-inline constexpr int kCellScratch = 64;
+inline constexpr int kCellScratch = 80;
 
 /// Block (i, j) joins side x side cells, `spacing` apart, from cell (i, j).
 struct BlockJob {
@@ -43,7 +44,8 @@ struct BlockJob {
   float* blocks;  // with kLanes floats to spare
 };
 
-/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float or two 16-bit integers.
+/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four bytes of
+/// which those in `a` are from 0 to 127.
 /// The two tables make it a convolution, a plain product or a transposed one.
 struct Product {
   const void* a;
@@ -55,15 +57,19 @@ struct Product {
   bool accumulate;
 };
 
-/// out[places[i]] = activation(sums[i] + bias[i * bias_step] + skip[skip_places[i]]), over `channels` values.
-template <class Sum, class Value>
+/// out[places[i]] = activation(sums[i] * scales + bias[i * bias_step] + skip[skip_places[i]]), over `channels` values.
+/// Hidden values are rounded and clipped to what a byte holds, in training too.
+template <class Sum, class Hidden, class Wide>
 struct Activation {
   const Sum* sums;
-  const Value *bias, *skip;
+  const float* scales;  // integers only
+  const Wide* bias;
+  const Hidden* skip;
   const int *places, *skip_places;
   int cells, channels, bias_step;
   bool rectify;
-  Value* out;
+  Hidden* hidden;
+  Wide* output;  // if not null, it is written in place of `hidden`
 };
 
 struct Kernels {
@@ -75,18 +81,19 @@ struct Kernels {
   /// `corners` holds x, y of the tile's top left, top right, bottom left and bottom right nodes.
   void (*sample_tile)(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride);
   void (*pool_cells)(const CellJob& job);
-  void (*normalise_cells)(const float* cells, int columns, int rows, float floor, float* scratch, std::uint8_t* out);
+  void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch, std::uint8_t* out);
   void (*normalise_blocks)(const BlockJob& job);
   void (*scaled_roots)(const float* values, int count, float gain, std::int16_t* out);
-  void (*multiply_integers)(const Product& product);
+  void (*multiply_bytes)(const Product& product);
+  void (*multiply_shorts)(const Product& product);
   void (*multiply_floats)(const Product& product);
-  void (*activate_integers)(const Activation<std::int32_t, std::int16_t>& job);
-  void (*activate_floats)(const Activation<float, float>& job);
+  void (*activate_integers)(const Activation<std::int32_t, std::int8_t, std::int16_t>& job);
+  void (*activate_floats)(const Activation<float, float, float>& job);
   /// target[rows[i] + terms[j]] += values[i][j], where the terms run in unbroken groups of kLanes.
   void (*scatter_add)(const float* values, const int* rows, int row_count, const int* terms, int term_count,
                       float* target);
-  /// out[i] = gradient[places[i]] where value[places[i]] is positive or `rectified` is false, else 0.
-  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, bool rectified,
+  /// out[i] = gradient[places[i]] where value[places[i]] was not clipped, else 0.
+  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, float low, float high,
                float* out);
 };
 

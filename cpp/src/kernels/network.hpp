@@ -7,7 +7,7 @@ namespace carshape {
 namespace {
 
 /// Rows x Vectors sums stay in registers while the terms stream past. Rows past the end repeat the last one.
-template <class Vector, int Rows, int Vectors>
+template <class Vector, auto Add, int Rows, int Vectors>
 void multiply_strip(const Product& p, int column) {
   using Word = decltype(Vector{}[0] + 0);
   const int width = p.width, term_count = p.term_count;
@@ -32,7 +32,7 @@ void multiply_strip(const Product& p, int column) {
       for (int r = 0; r < Rows; ++r) {
         const Vector value = load<Word>(a[r] + term) - Vector{};
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = multiply_add(sums[r][v], value, weights[v]);
+        for (int v = 0; v < Vectors; ++v) sums[r][v] = Add(sums[r][v], value, weights[v]);
       }
     }
     const bool accumulate = p.accumulate;
@@ -48,50 +48,50 @@ void multiply_strip(const Product& p, int column) {
   }
 }
 
-template <class Vector>
+template <class Vector, Vector (*Add)(Vector, Vector, Vector)>
 void multiply(const Product& p) {
   for (int column = 0; column < p.width;) {
     const int left = (p.width - column) / kWords;
     const int vectors = kRegisters == 16 ? 2 : left == 4 || left > 6 ? 4 : lesser(left, 3);
-    if (vectors == 4) multiply_strip<Vector, 6, 4>(p, column);
-    if (vectors == 3) multiply_strip<Vector, 8, 3>(p, column);
-    if (vectors == 2) multiply_strip<Vector, kRegisters == 16 ? 6 : 8, 2>(p, column);
-    if (vectors == 1) multiply_strip<Vector, 8, 1>(p, column);
+    if (vectors == 4) multiply_strip<Vector, Add, 6, 4>(p, column);
+    if (vectors == 3) multiply_strip<Vector, Add, 8, 3>(p, column);
+    if (vectors == 2) multiply_strip<Vector, Add, kRegisters == 16 ? 4 : 8, 2>(p, column);
+    if (vectors == 1) multiply_strip<Vector, Add, 8, 1>(p, column);
     column += vectors * kWords;
   }
 }
 
-inline Floats load_values(const float* values) { return load<Floats>(values); }
-inline Floats rescale(const float* sums) { return load<Floats>(sums); }
-inline void store_values(float* out, Floats values, bool rectify) {
-  store(out, rectify ? greater(values, Floats{}) : values);
-}
+constexpr float kHiddenUnit = 1 << kHiddenBits, kValueUnit = 1 << kValueBits;
 
-inline Integers load_values(const std::int16_t* values) {
-#if defined(__AVX512F__)
-  return (Integers)_mm512_maskz_cvtepi16_epi32(0xffff, load<__m256i>(values));
-#elif defined(__AVX2__)
-  return (Integers)_mm256_cvtepi16_epi32(load<__m128i>(values));
-#else
-  return __builtin_convertvector(load<Shorts>(values), Integers);
-#endif
-}
-inline Integers rescale(const std::int32_t* sums) { return ((load<Integers>(sums) >> (kWeightBits - 1)) + 1) >> 1; }
-inline void store_values(std::int16_t* out, Integers values, bool rectify) {
-  values = lesser(greater(values, Integers{} + (rectify ? 0 : -32768)), Integers{} + 32767);
-  store(out, __builtin_convertvector(values, Shorts));
-}
+/// To the nearest whole number, for values under 2^22.
+inline Floats rounded(Floats values) { return (values + 0x1.8p23F) - 0x1.8p23F; }
 
-template <class Sum, class Value>
-void activate(const Activation<Sum, Value>& shared) {
-  const Activation<Sum, Value> job = shared;  // a local copy cannot alias the output
-  for (int i = 0; i < job.cells; ++i) {
-    const Value* skip = job.skip != nullptr ? job.skip + job.skip_places[i] : nullptr;
-    Value* out = job.out + job.places[i];
-    for (int c = 0; c < job.channels; c += kWords) {
-      auto values = rescale(job.sums + i * job.channels + c) + load_values(job.bias + i * job.bias_step + c);
-      if (skip != nullptr) values += load_values(skip + c);
-      store_values(out + c, values, job.rectify);
+template <class Sum, class Hidden, class Wide>
+void activate(const Activation<Sum, Hidden, Wide>& shared) {
+  constexpr bool kInteger = sizeof(Hidden) == 1;
+  const auto job = shared;  // a local copy cannot alias the output
+  const float top = job.output != nullptr ? 32767 : 127;
+  const Floats low = Floats{} + (job.rectify ? 0 : -top), high = Floats{} + top;
+  const float unit = job.output != nullptr ? kValueUnit : kHiddenUnit;
+  for (int c = 0; c < job.channels; c += kWords) {
+    for (int i = 0; i < job.cells; ++i) {
+      const int place = job.places[i] + c;
+      Floats values;  // in units of the last bit
+      if constexpr (kInteger) {
+        values = to_floats(load<Integers>(job.sums + i * job.channels + c)) * load<Floats>(job.scales + c) +
+                 to_floats(widen(job.bias + i * job.bias_step + c)) * (unit / kValueUnit);
+        if (job.skip != nullptr) values += to_floats(widen(job.skip + job.skip_places[i] + c)) * (unit / kHiddenUnit);
+      } else {
+        values = load<Floats>(job.sums + i * job.channels + c) + load<Floats>(job.bias + i * job.bias_step + c);
+        if (job.skip != nullptr) values += load<Floats>(job.skip + job.skip_places[i] + c);
+        values *= unit;
+      }
+      values = rounded(lesser(greater(values, low), high));
+      if constexpr (kInteger) {
+        job.output != nullptr ? narrow(job.output + place, truncate(values)) : narrow(job.hidden + place, truncate(values));
+      } else {
+        store((job.output != nullptr ? job.output : job.hidden) + place, values * (1 / unit));
+      }
     }
   }
 }
@@ -106,12 +106,13 @@ inline void scatter_add(const float* values, const int* rows, int row_count, con
   }
 }
 
-inline void gate(const float* gradient, const float* value, const int* places, int cells, int channels, bool rectified,
+inline void gate(const float* gradient, const float* value, const int* places, int cells, int channels, float low, float high,
                  float* out) {
   for (int i = 0; i < cells; ++i, out += channels) {
     for (int c = 0; c < channels; c += kWords) {
       const auto passed = load<Floats>(gradient + places[i] + c);
-      store(out + c, rectified ? (load<Floats>(value + places[i] + c) > 0 ? passed : Floats{}) : passed);
+      const auto level = load<Floats>(value + places[i] + c);
+      store(out + c, level > low ? (level < high ? passed : Floats{}) : Floats{});
     }
   }
 }

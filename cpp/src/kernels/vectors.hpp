@@ -24,7 +24,6 @@ inline constexpr int kWords = 4, kRegisters = 16;
 
 using Floats = float __attribute__((vector_size(4 * kWords)));
 using Integers = std::int32_t __attribute__((vector_size(4 * kWords)));
-using Shorts = std::int16_t __attribute__((vector_size(2 * kWords)));
 
 template <class Vector>
 inline Vector load(const void* source) {
@@ -49,7 +48,7 @@ inline Value greater(Value a, Value b) {
 }
 
 /// Each word of `sum` gains the dot product of the two 16-bit halves of the matching words.
-inline Integers multiply_add(Integers sum, Integers a, Integers b) {
+inline Integers add_short_products(Integers sum, Integers a, Integers b) {
 #if defined(__AVX512VNNI__)
   // As an intrinsic, GCC copies the accumulator through another register at every step.
   asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -67,8 +66,75 @@ inline Integers multiply_add(Integers sum, Integers a, Integers b) {
 #endif
 }
 
+/// Likewise for their four bytes. Those of `a` are at most 127, so that no pair of products saturates 16 bits.
+inline Integers add_byte_products(Integers sum, Integers a, Integers b) {
+#if defined(__AVX512VNNI__)
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#elif defined(__AVX2__)
+  return add_short_products(sum, (Integers)_mm256_maddubs_epi16((__m256i)a, (__m256i)b), Integers{} + 0x10001);
+#elif defined(__aarch64__)
+  const int8x16_t x = (int8x16_t)a, y = (int8x16_t)b;
+  return (Integers)vpadalq_s16((int32x4_t)sum, vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y)));
+#else
+  using Signed = std::int16_t __attribute__((vector_size(4 * kWords)));
+  using Unsigned = std::uint16_t __attribute__((vector_size(4 * kWords)));
+  const auto even = (Integers)((Signed)((Unsigned)b << 8) >> 8), odd = (Integers)((Signed)b >> 8);
+  return add_short_products(add_short_products(sum, a & 0xff00ff, even), (Integers)((Unsigned)a >> 8), odd);
+#endif
+}
+
+/// kWords narrow integers, one in each word.
+template <class Narrow>
+inline Integers widen(const Narrow* values) {
+  [[maybe_unused]] constexpr bool kSigned = Narrow(-1) < 0;
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Narrow) == 1) {
+    const auto bytes = load<__m128i>(values);
+    return (Integers)(kSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes) : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+  } else {
+    const auto halves = load<__m256i>(values);
+    return (Integers)(kSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves) : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
+  }
+#elif defined(__AVX2__)
+  if constexpr (sizeof(Narrow) == 1) {
+    const __m128i bytes = _mm_cvtsi64_si128(load<std::int64_t>(values));
+    return (Integers)(kSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+  } else {
+    const auto halves = load<__m128i>(values);
+    return (Integers)(kSigned ? _mm256_cvtepi16_epi32(halves) : _mm256_cvtepu16_epi32(halves));
+  }
+#elif defined(__SSE2__)
+  __m128i halves = sizeof(Narrow) == 1 ? _mm_cvtsi32_si128(load<std::int32_t>(values)) : _mm_loadl_epi64((const __m128i*)values);
+  if (sizeof(Narrow) == 1) halves = _mm_unpacklo_epi8(halves, halves);
+  const __m128i words = _mm_unpacklo_epi16(halves, halves);
+  return (Integers)(kSigned ? _mm_srai_epi32(words, 32 - 8 * sizeof(Narrow)) : _mm_srli_epi32(words, 32 - 8 * sizeof(Narrow)));
+#else
+  return Integers{values[0], values[1], values[2], values[3]};
+#endif
+}
+
+/// The reverse, for values that fit.
+template <class Narrow>
+inline void narrow(Narrow* out, Integers words) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Narrow) == 1) return store(out, _mm512_maskz_cvtepi32_epi8(0xffff, (__m512i)words));
+  store(out, _mm512_maskz_cvtepi32_epi16(0xffff, (__m512i)words));
+#elif defined(__SSE2__)
+  const auto* parts = reinterpret_cast<const __m128i*>(&words);
+  __m128i packed = _mm_packs_epi32(parts[0], parts[kWords / 4 - 1]);
+  if (sizeof(Narrow) == 1) packed = Narrow(-1) < 0 ? _mm_packs_epi16(packed, packed) : _mm_packus_epi16(packed, packed);
+  __builtin_memcpy(out, &packed, kWords * sizeof(Narrow));
+#else
+  for (int i = 0; i < kWords; ++i) out[i] = static_cast<Narrow>(words[i]);
+#endif
+}
+
+inline Floats to_floats(Integers values) { return __builtin_convertvector(values, Floats); }
+inline Integers truncate(Floats values) { return __builtin_convertvector(values, Integers); }
+
 /// Only training multiplies floats, so fusing here does not make the levels' fits differ.
-inline Floats multiply_add(Floats sum, Floats a, Floats b) {
+inline Floats add_product(Floats sum, Floats a, Floats b) {
 #if defined(__AVX512F__)
   return _mm512_fmadd_ps(a, b, sum);
 #elif defined(__AVX2__)

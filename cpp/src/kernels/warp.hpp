@@ -60,37 +60,42 @@ inline void shrink_row(const std::uint8_t* const* rows, int taps, int factor, in
 
 inline void pair_rows(const std::uint8_t* __restrict upper, const std::uint8_t* __restrict lower, int count,
                       std::uint16_t* __restrict pairs) {
-  for (int x = 0; x < count; ++x) pairs[x] = static_cast<std::uint16_t>(upper[x] | lower[x] << 8);
+  const auto pair = [&](int first, int length) {
+    for (int x = first; x < first + length; ++x) pairs[x] = static_cast<std::uint16_t>(upper[x] | lower[x] << 8);
+  };
+  if (count < 64) return pair(0, count);
+  in_runs<64>(count, [&](int first) { pair(first, 64); });
 }
 
 inline void sample_tile(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride) {
   constexpr int kPixels = kTile * kTile;
-  alignas(64) int places[kPixels], across[kPixels], down[kPixels];
-  alignas(64) std::uint32_t quads[kPixels];
-  const int last_x = (patch.width - 1) * 256, last_y = (patch.height - 1) * 256, pitch = patch.stride;
-  float c[8];
-  for (int i = 0; i < 8; ++i) c[i] = corners[i] * 256 + 0.5F;
-  for (int i = 0; i < kPixels; ++i) {
-    const float u = static_cast<float>(i & (kTile - 1)) / kTile, v = static_cast<float>(i >> 4) / kTile;
-    const float top_x = c[0] + u * (c[2] - c[0]), bottom_x = c[4] + u * (c[6] - c[4]);
-    const float top_y = c[1] + u * (c[3] - c[1]), bottom_y = c[5] + u * (c[7] - c[5]);
-    const int x = lesser(greater(static_cast<int>(top_x + v * (bottom_x - top_x)), 0), last_x);
-    const int y = lesser(greater(static_cast<int>(top_y + v * (bottom_y - top_y)), 0), last_y);
-    places[i] = (y >> 8) * pitch + (x >> 8);
-    across[i] = x & 255;
-    down[i] = y & 255;
+  alignas(64) static constexpr float kRamp[kTile] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  alignas(64) std::uint32_t places[kPixels], across[kPixels], down[kPixels], quads[kPixels];
+  const Integers last_x = Integers{} + ((patch.width - 1) << 16), last_y = Integers{} + ((patch.height - 1) << 16);
+  for (int column = 0; column < kTile; column += kWords) {
+    const Floats u = load<Floats>(kRamp + column) / kTile;
+    const auto between = [&](int first) { return (corners[first] + u * (corners[first + 2] - corners[first])) * 65536; };
+    Integers x = truncate(between(0)), y = truncate(between(1));
+    const Integers x_step = truncate((between(4) - between(0)) / kTile), y_step = truncate((between(5) - between(1)) / kTile);
+    for (int i = column; i < kPixels; i += kTile, x += x_step, y += y_step) {
+      const Integers inside_x = lesser(greater(x + 128, Integers{}), last_x), inside_y = lesser(greater(y + 128, Integers{}), last_y);
+      const Integers right = inside_x >> 8 & 255;
+      store(places + i, add_short_products(inside_x >> 16, inside_y >> 16, Integers{} + patch.stride));
+      store(across + i, (right << 16) + 256 - right);
+      store(down + i, inside_y >> 9 & 127);
+    }
   }
+  const std::uint16_t* pairs = patch.pairs;
 #pragma GCC unroll 8
-  for (int i = 0; i < kPixels; ++i) quads[i] = load<std::uint32_t>(patch.pairs + places[i]);
-  alignas(64) std::uint8_t tile[kPixels];
-  for (int i = 0; i < kPixels; ++i) {  // the upper and lower rows blend together, in the two halves of a word
-    const auto right = static_cast<std::uint32_t>(across[i]), lower = static_cast<std::uint32_t>(down[i]);
-    const std::uint32_t left_pair = (quads[i] & 255) | (quads[i] << 8 & 0xff0000);
-    const std::uint32_t right_pair = (quads[i] >> 16 & 255) | (quads[i] >> 8 & 0xff0000);
-    const std::uint32_t pair = (left_pair << 8) + (right_pair - left_pair) * right;
-    tile[i] = static_cast<std::uint8_t>((((pair & 65535) << 8) + ((pair >> 16) - (pair & 65535)) * lower + 32768) >> 16);
+  for (int i = 0; i < kPixels; ++i) {  // volatile, because plain loads and stores beat a compiler's emulated gather
+    *static_cast<volatile std::uint32_t*>(quads + i) = load<std::uint32_t>(pairs + places[i]);
   }
-  for (int y = 0; y < kTile; ++y) __builtin_memcpy(out + y * stride, tile + y * kTile, kTile);
+  for (int i = 0; i < kPixels; i += kWords) {
+    const auto quad = load<Integers>(quads + i), weights = load<Integers>(across + i);
+    const Integers upper = add_short_products(Integers{}, quad & 0xff00ff, weights) >> 1;
+    const Integers lower = add_short_products(Integers{}, quad >> 8 & 0xff00ff, weights) >> 1;
+    narrow(out + i / kTile * stride + i % kTile, add_short_products((upper << 7) + 8192, lower - upper, load<Integers>(down + i)) >> 14);
+  }
 }
 
 }  // namespace

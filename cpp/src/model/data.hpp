@@ -41,7 +41,7 @@ struct View {
 };
 
 /// What a search learnt about a landmark, or on average about an object. Logistic weights turn it into a chance.
-enum Clue : std::uint8_t { kConstant, kVisible, kLogSpread, kLogSeenSpread, kSupport, kVoteMass, kAllVisible, kAllLogSpread, kClues };
+enum Clue : std::uint8_t { kConstant, kVisible, kVisibleClose, kLogSpread, kLogSeenSpread, kSupport, kVoteMass, kAllVisible, kAllLogSpread, kClues };
 using Clues = std::array<double, kClues>;
 
 struct Calibration {
@@ -53,7 +53,7 @@ struct Calibration {
 using DetectionClues = std::array<double, kClues + 2>;
 
 struct Stage {
-  Output<std::int16_t> run(const FeatureMap& input, int variant = 0) const { return forward(plan, network.parameters, variant, input); }
+  Output<std::int16_t> run(const FeatureMap& input, int variant = 0, int column = 0) const { return forward(plan, network.parameters, variant, input, column); }
 
   Network network;
   Plan plan;  // derived on load
@@ -67,12 +67,19 @@ struct ModelData {
     return views[view].mirrored ? mirror[landmark] : landmark;
   }
 
+  /// The close network has a variant for each landmark of each pattern, in order.
+  int first_close_variant(int pattern) const {
+    int first = 0;
+    for (int p = 0; p < pattern; ++p) first += count(patterns[p].landmarks);
+    return first;
+  }
+
   std::vector<std::string> names;
   std::vector<int> mirror;  // each landmark's opposite
   std::vector<Edge> skeleton;
   std::vector<View> views;
   std::vector<Pattern> patterns;
-  Stage scout, judge, coarse, fine;
+  Stage scout, judge, coarse, fine, close;
   std::array<Calibration, kMethods> calibrations{};
   DetectionClues detection{};
 };

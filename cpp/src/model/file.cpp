@@ -38,13 +38,13 @@ auto fields(pgh::Binning& b) { return std::tie(b.radius, b.angle_bins, b.distanc
 auto fields(pgh::Wire& w) { return std::tie(w.edges, w.binning, w.weights, w.bias, w.presence, w.labels); }
 auto fields(GreyProfile& g) { return std::tie(g.mean, g.precision); }
 auto fields(Layer& l) { return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias); }
-auto fields(Parameters<std::int16_t>& p) { return std::tie(p.weights, p.bias); }
+auto fields(FixedParameters& p) { return std::tie(p.weights, p.bias, p.scales); }
 auto fields(Network& n) { return std::tie(n.window.width, n.window.height, n.variants, n.layers, n.parameters); }
 auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
 auto fields(Pattern& p) { return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles); }
 auto fields(ModelData& m) {
   return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
-                  m.fine.network, m.calibrations, m.detection);
+                  m.fine.network, m.close.network, m.calibrations, m.detection);
 }
 
 /// Types whose every bit pattern is a value, and which are copied in bulk.

@@ -36,7 +36,7 @@ Model finish(ModelData data) {
   require(!data.views.empty() && count(data.views) <= kMaxViews && patterns <= kMaxViews, "the number of views is not from 1 to 64");
   for (const Edge edge : data.skeleton) require(all_below({edge.from, edge.to}, names), "the skeleton joins a landmark that does not exist");
   for (const View& view : data.views) require(all_below({view.pattern}, patterns), "a view has no pattern");
-  for (Stage* stage : {&data.scout, &data.judge, &data.coarse, &data.fine}) stage->plan = checked_plan(stage->network);
+  for (Stage* stage : {&data.scout, &data.judge, &data.coarse, &data.fine, &data.close}) stage->plan = checked_plan(stage->network);
   for (const Pattern& pattern : data.patterns) {
     check(pattern, names);
     for (const Stage* stage : {&data.coarse, &data.fine}) {
@@ -45,8 +45,9 @@ Model finish(ModelData data) {
               "a network lacks outputs");
     }
   }
-  const Size window = data.fine.network.window;
-  require(std::min(window.width, window.height) >= kCellStep * (kVoterSpan + 2), "the fine window is too small");
+  const Network& close = data.close.network;
+  require(close.window.width == kPanel && close.window.height == kPanel && close.variants == data.first_close_variant(patterns),
+          "the close network has a bad size");
   require(data.judge.plan.maps.back().channels >= ObjectHead::kFirstView + count(data.views), "the judge lacks outputs");
   for (const Layer& layer : data.scout.network.layers) require(layer.kernel != 0 && !layer.placed_bias, "the scout does not fit every size of image");
   return Model(std::make_shared<const ModelData>(std::move(data)));

@@ -51,16 +51,14 @@ Peaks find_peaks(const Fixed& output, int landmarks) {
 Sighting read_cluster(const Fixed& output, const LandmarkHead& head, int landmark, int peak, int peak_cell) {
   const int columns = output.layout.columns, rows = output.layout.rows;
   const int peak_x = peak_cell % columns, peak_y = peak_cell / columns;
-  double near = 0, all = 0, visible = 0;
+  double near = 0, visible = 0;
   Point sum, log_spread;
   Symmetric scatter;
-  for (int y = std::max(0, peak_y - 2 * kClusterReach); y <= std::min(rows - 1, peak_y + 2 * kClusterReach); ++y) {
-    for (int x = std::max(0, peak_x - 2 * kClusterReach); x <= std::min(columns - 1, peak_x + 2 * kClusterReach); ++x) {
+  for (int y = std::max(0, peak_y - kClusterReach); y <= std::min(rows - 1, peak_y + kClusterReach); ++y) {
+    for (int x = std::max(0, peak_x - kClusterReach); x <= std::min(columns - 1, peak_x + kClusterReach); ++x) {
       const std::int16_t* cell = output.cell(x, y);
       if (peak - cell[landmark] > kFaintest) continue;
       const double weight = decay(peak - cell[landmark]);
-      all += weight;
-      if (std::abs(x - peak_x) > kClusterReach || std::abs(y - peak_y) > kClusterReach) continue;
       const auto value = [&](LandmarkHead::Quantity quantity) { return Fixed::real(cell[head.channel(quantity, landmark)]); };
       const Point vote{x + value(LandmarkHead::kOffsetX), y + value(LandmarkHead::kOffsetY)};
       near += weight;
@@ -75,7 +73,7 @@ Sighting read_cluster(const Fixed& output, const LandmarkHead& head, int landmar
   const Symmetric covariance =
       (1 / near) * scatter + -1 * outer(mean) + Symmetric{variance(log_spread.x), 0, variance(log_spread.y)};
   const Affine frame = head.window_from_cells();
-  return {landmark, frame(mean), frame.spread(covariance), near / all, visible / near};
+  return {frame(mean), frame.spread(covariance), visible / near};
 }
 
 }  // namespace

@@ -22,10 +22,8 @@ struct LandmarkHead {
 };
 
 struct Sighting {
-  int landmark = 0;
   Point position;
   Symmetric covariance;
-  double share = 0;    // of the landmark's votes
   double visible = 0;  // a logit
 };
 

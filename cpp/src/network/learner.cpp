@@ -9,7 +9,6 @@ double knob(const char* name, double fallback) { const char* v = std::getenv(nam
 namespace {
 
 const float kRate = knob("RATE", 0.02), kAdamRate = knob("ARATE", 0.01), kDecay = knob("DECAY", 0.03), kMomentum = knob("MOM", 0.85);
-constexpr float kWeightLimit = 32767.0F / (1 << kWeightBits);
 
 /// out = a b, where a[i][j] lies at i * row_step + j * term_step.
 void multiply(const float* a, int rows, int row_step, int terms, int term_step, const float* b, int width, float* out) {
@@ -63,15 +62,30 @@ void muon(Buffer<float>& weights, Buffer<float>& gradient, Buffer<float>& moment
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] -= rate * (direction[i] + kDecay * weights[i]);
 }
 
-std::int16_t fixed_point(float value, int bits) {
-  return static_cast<std::int16_t>(std::clamp(std::round(std::ldexp(value, bits)), -32767.0F, 32767.0F));
+/// Each channel's largest weight becomes 127. `unit` is the value of the result's last bit.
+FixedParameters quantise(const RealParameters& real, int terms, int channels, float unit) {
+  FixedParameters fixed{Buffer<std::int8_t>(real.weights.size()), {}, {}};
+  for (int first = 0; first < count(real.weights); first += terms * channels) {
+    for (int c = 0; c < channels; ++c) {
+      float step = 1e-12F;
+      for (int t = 0; t < terms; ++t) step = std::max(step, std::abs(real.weights[first + t * channels + c]) / 127);
+      for (int t = 0; t < terms; ++t) {
+        fixed.weights[first + (t / 4 * channels + c) * 4 + t % 4] = static_cast<std::int8_t>(std::lround(real.weights[first + t * channels + c] / step));
+      }
+      fixed.scales.push_back(step / (1 << kHiddenBits) / unit);
+    }
+  }
+  for (const float bias : real.bias) {
+    fixed.bias.push_back(static_cast<std::int16_t>(std::clamp(std::round(bias * (1 << kValueBits)), -32767.0F, 32767.0F)));
+  }
+  return fixed;
 }
 
 }  // namespace
 
-Learner::Learner(Network design, LessonSource source, int total_steps, std::uint64_t seed)
+Learner::Learner(Network design, LessonSource source, int total_steps, int batch, std::uint64_t seed)
     : design_(std::move(design)), source_(std::move(source)), plan_(design_.layers, design_.window, 1),
-      total_steps_(total_steps), seed_(seed) {
+      total_steps_(total_steps), batch_(batch), seed_(seed) {
   const auto variants = static_cast<std::size_t>(design_.variants);
   for (const Plan::Step& step : plan_.steps) {
     parameters_.push_back({Buffer<float>((step.layer.own_weights ? variants : 1) * step.weight_count),
@@ -86,6 +100,12 @@ Learner::Learner(Network design, LessonSource source, int total_steps, std::uint
     const double gain = i + 1 == count(parameters_) ? 0.01 : step.layer.skip >= 0 ? 0.5 : 1.5;
     for (float& weight : parameters_[i].weights) {
       weight = static_cast<float>(random.normal() * std::sqrt(gain / count(step.terms)));
+    }
+    // Features are all positive; weights that sum to zero keep that offset out of the first layer.
+    for (int c = 0; step.layer.input == 0 && c < step.layer.channels; ++c) {
+      float mean = 0;
+      for (int w = c; w < step.weight_count; w += step.layer.channels) mean += parameters_[i].weights[w] / static_cast<float>(step.terms.size());
+      for (int w = c; w < step.weight_count; w += step.layer.channels) parameters_[i].weights[w] -= mean;
     }
     transpose(i);
   }
@@ -118,7 +138,8 @@ double Learner::learn(const Lesson& lesson, Tensors& gradients) const {
     const int cells = count(step.rows), terms = count(step.terms), channels = step.layer.channels;
     const int weights = step.layer.own_weights ? lesson.variant * step.weight_count : 0;
     const std::vector<int> lanes = multiples(channels, 1);
-    kernel.gate(flow, output.values, step.places.data(), cells, channels, step.layer.rectify, gated);
+    const float top = i + 1 == count(plan_.steps) ? INFINITY : 127.0F / (1 << kHiddenBits);
+    kernel.gate(flow, output.values, step.places.data(), cells, channels, step.layer.rectify ? 0 : -top, top, gated);
     kernel.scatter_add(gated, multiples(cells, step.layer.placed_bias ? channels : 0).data(), cells, lanes.data(),
                        channels, &gradients[i].bias[static_cast<std::size_t>(lesson.variant) * step.bias_count]);
     if (step.layer.skip > 0) kernel.scatter_add(gated, step.skip_places.data(), cells, lanes.data(), channels, flow);
@@ -137,21 +158,20 @@ double Learner::learn(const Lesson& lesson, Tensors& gradients) const {
 }
 
 void Learner::update(int layer, float rate) {
-  Parameters<float>& gradient = shards_[0][layer];
-  for (const auto member : {&Parameters<float>::weights, &Parameters<float>::bias}) {
+  RealParameters& gradient = shards_[0][layer];
+  for (const auto member : {&RealParameters::weights, &RealParameters::bias}) {
     for (int s = 1; s < kShards; ++s) {
       Buffer<float>&sum = gradient.*member, &part = shards_[s][layer].*member;
       for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += std::exchange(part[i], 0.0F);
     }
   }
-  Parameters<float>& own = parameters_[layer];
+  RealParameters& own = parameters_[layer];
   if (layer + 1 == count(parameters_) || design_.layers[layer].own_weights) {
     adam(own.weights, gradient.weights, momentum_[layer].weights, second_moment_[layer].weights, kAdamRate * rate);
   } else {
     muon(own.weights, gradient.weights, momentum_[layer].weights, design_.layers[layer].channels, kRate * rate);
   }
   adam(own.bias, gradient.bias, momentum_[layer].bias, second_moment_[layer].bias, kAdamRate * rate);
-  for (float& weight : own.weights) weight = std::min(std::max(weight, -kWeightLimit), kWeightLimit);
   std::fill(gradient.weights.begin(), gradient.weights.end(), 0.0F);
   std::fill(gradient.bias.begin(), gradient.bias.end(), 0.0F);
   transpose(layer);
@@ -162,8 +182,8 @@ double Learner::advance(int steps, int threads) {
   steps = std::min(steps, total_steps_ - step_);
   for (const int end = step_ + steps; step_ < end; ++step_) {
     parallel_for(kShards, threads, [&](int shard) {
-      for (int i = shard; i < kBatch; i += kShards) {
-        Random random(seed_, static_cast<std::uint64_t>(step_) * kBatch + i + 1);
+      for (int i = shard; i < batch_; i += kShards) {
+        Random random(seed_, static_cast<std::uint64_t>(step_) * batch_ + i + 1);
         losses[shard] += learn(source_(random), shards_[shard]);
       }
     });
@@ -171,21 +191,14 @@ double Learner::advance(int steps, int threads) {
     const auto rate = static_cast<float>(std::min({(step_ + 1) / 20.0, 1.0, left / 0.8}));
     parallel_for(count(parameters_), threads, [&](int layer) { update(layer, rate); });
   }
-  return std::accumulate(losses.begin(), losses.end(), 0.0) / std::max(1, steps * kBatch);
+  return std::accumulate(losses.begin(), losses.end(), 0.0) / std::max(1, steps * batch_);
 }
 
 Network Learner::network() const {
   Network network = design_;
   for (int i = 0; i < count(parameters_); ++i) {
-    const Parameters<float>& real = parameters_[i];
-    Parameters<std::int16_t> fixed{Buffer<std::int16_t>(real.weights.size()), Buffer<std::int16_t>(real.bias.size())};
-    const int channels = design_.layers[i].channels;
-    for (int w = 0; w < count(real.weights); ++w) {
-      const int term = w / channels;
-      fixed.weights[(term / 2 * channels + w % channels) * 2 + term % 2] = fixed_point(real.weights[w], kWeightBits);
-    }
-    for (int b = 0; b < count(real.bias); ++b) fixed.bias[b] = fixed_point(real.bias[b], kValueBits);
-    network.parameters.push_back(std::move(fixed));
+    const float unit = std::ldexp(1.0F, i + 1 == count(parameters_) ? -kValueBits : -kHiddenBits);
+    network.parameters.push_back(quantise(parameters_[i], count(plan_.steps[i].terms), design_.layers[i].channels, unit));
   }
   return network;
 }

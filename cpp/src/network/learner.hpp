@@ -20,16 +20,16 @@ using LessonSource = std::function<Lesson(Random&)>;
 /// The result depends on the seed, and not on the number of threads.
 class Learner {
  public:
-  static constexpr int kShards = 4, kBatch = 32;
+  static constexpr int kShards = 4;
 
-  Learner(Network design, LessonSource source, int total_steps, std::uint64_t seed);
+  Learner(Network design, LessonSource source, int total_steps, int batch, std::uint64_t seed);
 
   /// Takes up to `steps` more steps and returns their mean loss.
   double advance(int steps, int threads);
   Network network() const;
 
  private:
-  using Tensors = std::vector<Parameters<float>>;
+  using Tensors = std::vector<RealParameters>;
 
   double learn(const Lesson& lesson, Tensors& gradients) const;
   void update(int layer, float rate);
@@ -38,7 +38,7 @@ class Learner {
   Network design_;
   LessonSource source_;
   Plan plan_;
-  int total_steps_, step_ = 0;
+  int total_steps_, batch_, step_ = 0;
   std::uint64_t seed_;
   Tensors parameters_, momentum_, second_moment_;
   std::vector<Buffer<float>> transposed_;

@@ -46,15 +46,16 @@ void clear_border(const MapLayout& map, Value* values) {
   std::fill(values + map.place(map.columns, map.rows - 1), values + map.end(), Value{});
 }
 
-/// Centres the features and scales them to about unit spread.
+/// Features lose their last bit, to fit the range of a hidden value.
 template <class Value>
-void load_input(const FeatureMap& input, const MapLayout& map, Value* values) {
-  constexpr auto kGain = static_cast<Value>(std::is_integral_v<Value> ? (1 << kValueBits) / 32.0 : 1 / 32.0);
-  const int length = map.columns * kLanes;
+void load_input(const FeatureMap& input, int column, const MapLayout& map, Value* values) {
   for (int y = 0; y < map.rows; ++y) {
-    const std::uint8_t* __restrict source = &input.values[input.place(0, y)];
+    const std::uint8_t* __restrict source = &input.values[input.place(column, y)];
     Value* __restrict target = values + map.place(0, y);
-    for (int i = 0; i < length; ++i) target[i] = static_cast<Value>(static_cast<Value>(source[i] - 44) * kGain);
+    for (int i = 0, length = map.columns * kLanes; i < length; ++i) {
+      const auto level = static_cast<Value>(source[i] >> 1);
+      target[i] = std::is_integral_v<Value> ? level : static_cast<Value>(level / float{1 << kHiddenBits});
+    }
   }
 }
 
@@ -77,53 +78,65 @@ Plan::Plan(const std::vector<Layer>& layers, Size window, int per_word) {
 }
 
 Plan checked_plan(const Network& network) {
-  Plan plan(network.layers, network.window, 2);
+  Plan plan(network.layers, network.window, 4);
   require(network.variants > 0 && network.parameters.size() == network.layers.size(), "a network lacks parameters");
   for (int i = 0; i < count(plan.steps); ++i) {
     const Plan::Step& step = plan.steps[i];
     const auto variants = static_cast<std::size_t>(network.variants);
-    require(network.parameters[i].weights.size() == (step.layer.own_weights ? variants : 1) * step.weight_count &&
+    const std::size_t sets = step.layer.own_weights ? variants : 1;
+    require(step.layer.input == 0 || network.layers[step.layer.input - 1].rectify, "a layer multiplies negative values");
+    require(network.parameters[i].weights.size() == sets * step.weight_count && network.parameters[i].scales.size() == sets * step.layer.channels &&
                 network.parameters[i].bias.size() == variants * step.bias_count,
             "a layer has the wrong number of parameters");
   }
   return plan;
 }
 
-template <class Value>
-Output<Value> forward(const Plan& plan, const std::vector<Parameters<Value>>& parameters, int variant,
-                      const FeatureMap& input) {
-  constexpr bool kInteger = std::is_integral_v<Value>;
-  using Sum = std::conditional_t<kInteger, std::int32_t, float>;
-  thread_local Buffer<Value> workspace;
+template <class Parameters>
+Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Parameters>& parameters, int variant,
+                                          const FeatureMap& input, int column) {
+  using Hidden = typename Parameters::Hidden;
+  using Wide = typename Parameters::Wide;
+  using Sum = typename Parameters::Sum;
+  constexpr bool kInteger = std::is_integral_v<Hidden>;
+  thread_local Buffer<Hidden> hidden_space;
+  thread_local Buffer<Wide> output_space;
   thread_local Buffer<Sum> sum_space;
-  Value* values = room(workspace, plan.maps.back().end());
+  Hidden* values = room(hidden_space, plan.maps.back().end());
   Sum* sums = room(sum_space, plan.largest_output);
+  Wide* output = nullptr;
+  if constexpr (kInteger) {
+    output = room(output_space, plan.maps.back().end());
+  } else {
+    output = values;
+  }
   const Kernels& kernel = kernels();
-  load_input(input, plan.maps[0], values);
+  load_input(input, column, plan.maps[0], values);
   for (int i = 0; i < count(plan.steps); ++i) {
     const Plan::Step& step = plan.steps[i];
     const Layer& layer = step.layer;
     if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
-    const auto chosen = static_cast<std::size_t>(variant);
+    const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
     const Product product{values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
-                          &parameters[i].weights[layer.own_weights ? chosen * step.weight_count : 0],
-                          layer.channels, sums, false};
-    const Activation<Sum, Value> activation{sums, &parameters[i].bias[chosen * step.bias_count],
-                                            layer.skip >= 0 ? values : nullptr, step.places.data(),
-                                            step.skip_places.data(), count(step.places), layer.channels,
-                                            layer.placed_bias ? layer.channels : 0, layer.rectify, values};
+                          &parameters[i].weights[set * step.weight_count], layer.channels, sums, false};
+    Activation<Sum, Hidden, Wide> activation{sums, nullptr, &parameters[i].bias[chosen * step.bias_count],
+                                             layer.skip >= 0 ? values : nullptr, step.places.data(),
+                                             step.skip_places.data(), count(step.places), layer.channels,
+                                             layer.placed_bias ? layer.channels : 0, layer.rectify, values,
+                                             i + 1 == count(plan.steps) ? output : nullptr};
     if constexpr (kInteger) {
-      kernel.multiply_integers(product);
+      activation.scales = &parameters[i].scales[set * layer.channels];
+      kernel.multiply_bytes(product);
       kernel.activate_integers(activation);
     } else {
       kernel.multiply_floats(product);
       kernel.activate_floats(activation);
     }
   }
-  return {values, plan.maps.back()};
+  return {output, plan.maps.back()};
 }
 
-template Output<float> forward(const Plan&, const std::vector<Parameters<float>>&, int, const FeatureMap&);
-template Output<std::int16_t> forward(const Plan&, const std::vector<Parameters<std::int16_t>>&, int, const FeatureMap&);
+template Output<float> forward(const Plan&, const std::vector<RealParameters>&, int, const FeatureMap&, int);
+template Output<std::int16_t> forward(const Plan&, const std::vector<FixedParameters>&, int, const FeatureMap&, int);
 
 }  // namespace carshape

@@ -1,4 +1,4 @@
-// A small convolutional regressor over HOG cells. It runs in 16-bit integers, so every CPU gives the same answer.
+// A small convolutional regressor over HOG cells. It runs in 8-bit integers, so every CPU gives the same answer.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,23 @@ struct Layer {
   bool placed_bias = false;  // one bias per cell, which tells the layer where it is
 };
 
-template <class Value>
-struct Parameters {
-  Buffer<Value> weights;  // variant, term, channel; integers interleave each two terms
-  Buffer<Value> bias;     // variant, cell, channel
+/// As trained.
+struct RealParameters {
+  using Hidden = float;
+  using Sum = float;
+  using Wide = float;
+  Buffer<float> weights;  // variant, term, channel
+  Buffer<float> bias;     // variant, cell, channel
+};
+
+/// As used.
+struct FixedParameters {
+  using Hidden = std::int8_t;
+  using Sum = std::int32_t;
+  using Wide = std::int16_t;
+  Buffer<std::int8_t> weights;  // each four terms are interleaved
+  Buffer<std::int16_t> bias;
+  Buffer<float> scales;  // variant, channel: from a sum to units of the result's last bit
 };
 
 /// Variants share most weights: one network serves every view.
@@ -33,7 +46,7 @@ struct Network {
   Size window;
   int variants = 1;
   std::vector<Layer> layers;
-  std::vector<Parameters<std::int16_t>> parameters;
+  std::vector<FixedParameters> parameters;
 };
 
 /// A map's place in the workspace. A border of zeros, one cell wide, surrounds it.
@@ -55,7 +68,7 @@ struct Plan {
   };
 
   Plan() = default;
-  /// Refuses layers that do not fit together. `per_word` is 1 for floats and 2 for integers.
+  /// Refuses layers that do not fit together. `per_word` is 1 for floats and 4 for integers.
   Plan(const std::vector<Layer>& layers, Size window, int per_word);
 
   std::vector<MapLayout> maps;
@@ -72,10 +85,10 @@ struct Output {
   static double real(Value value) { return std::is_integral_v<Value> ? value / double{1 << kValueBits} : value; }
 };
 
-/// Every map of the result lives until this thread's next call.
-template <class Value>
-Output<Value> forward(const Plan& plan, const std::vector<Parameters<Value>>& parameters, int variant,
-                      const FeatureMap& input);
+/// Reads the input from `column` on. The result lives until this thread's next call; with floats, so does every map.
+template <class Parameters>
+Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Parameters>& parameters, int variant,
+                                          const FeatureMap& input, int column = 0);
 
 /// Checks the network's sizes against each other.
 Plan checked_plan(const Network& network);

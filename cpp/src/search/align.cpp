@@ -2,8 +2,7 @@
 #include "search/align.hpp"
 
 #include "edges/scene.hpp"
-#include "search/frame.hpp"
-#include "search/observers.hpp"
+#include "search/looks.hpp"
 #include "shape/loop.hpp"
 
 namespace carshape {
@@ -43,102 +42,46 @@ Recipe recipe_for(const AlignOptions& options) {
 /// What one search sees, round by round. All its shapes are in the canvas's frame.
 class Looker {
  public:
-  Looker(const ModelData& model, const ImageView& image, const AlignOptions& options, std::optional<Observer> observer)
-      : canvas(image, model.views[options.view].mirrored), model_(model), variant_(model.views[options.view].pattern),
-        pattern_(model.patterns[variant_]), options_(options), observer_(observer) {}
+  /// `box` is in the image, and given if the first shape is no more than the mean in that box.
+  Looker(const ModelData& model, const ImageView& image, const AlignOptions& options, std::optional<Observer> observer, std::optional<Box> box)
+      : canvas(image, model.views[options.view].mirrored), looks(model, canvas, options.view), model_(model),
+        pattern_(model.pattern_of(options.view)), options_(options), observer_(observer), box_(box) {}
 
-  /// `box` is given if the shape is no more than the mean in that box.
-  std::optional<Observations> look(const Points& shape, int round, const std::optional<Box>& box) {
-    const bool learnt = observer_ < Observer::kPosterior, from_box = box && (learnt || options_.method <= Method::kFast);
-    if (round == 0 && (from_box || !observer_)) return coarse(box.value_or(bounds(canvas.flip(side_middles(box_of(model_, options_.view, canvas.flip(shape)))))));
-    if (!observer_) return std::nullopt;
-    if (from_box) --round;
-    if (learnt) return fine(shape, round);
-    static const std::vector<double> kPatchReaches{knob("R0", 32), knob("R1", 18), 12, 8}, kEdgeReaches{knob("R0", 40), knob("R1", 24), 16, 10, 6};
-    const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches : kEdgeReaches;
-    if (from_box) round += 2;  // the coarse network has done the long reaches' work
-    if (round >= count(reaches)) return std::nullopt;
-    sightings.clear();
-    if (observer_ == Observer::kPosterior) return observe_posteriors(canvas, pattern_, shape, reaches[round]);
-    if (observer_ == Observer::kPgh || observer_ == Observer::kNearestEdge) return lines(shape, reaches[round], box);
-    return observe_profiles(canvas, pattern_, shape, reaches[round], observer_ == Observer::kStrongestEdge);
+  std::optional<Observations> look(const Points& shape, int round) {
+    const bool learnt = observer_ < Observer::kPosterior;
+    const bool from_coarse = !observer_ || (box_ && (learnt || options_.method <= Method::kFast));
+    if (from_coarse && round == 0) {
+      looks.coarse(bounds(canvas.flip(side_middles(box_around(shape)))));
+      return looks.observations();
+    }
+    if (!observer_ || finished_) return std::nullopt;
+    if (!learnt) return published(shape, from_coarse ? round + 1 : round);  // the coarse network does two rounds' work
+    // The fine look is repeated only while it moves the object, so most objects get one.
+    finished_ = round > knob("ROUNDS", 3) || looks.settled(shape);
+    finished_ ? looks.close(shape, *observer_) : looks.fine(shape);
+    return looks.observations();
   }
 
   Canvas canvas;
-  std::vector<Sighting> sightings;  // the last network's, in the canvas's frame
-  std::vector<double> vote_masses;
+  Looks looks;
 
  private:
-  static void move(Sighting& sighting, const Affine& frame) {
-    sighting.position = frame(sighting.position);
-    sighting.covariance = frame.spread(sighting.covariance);
-  }
+  Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
 
-  Observations as_observations() const {
-    Observations observations;
-    observations.reserve(sightings.size());
-    for (const Sighting& s : sightings) observations.push_back({s.landmark, s.position, inverse(knob("COV", 1) * s.covariance), knob("CONF", 0.97) * s.share, 0, 0});
-    return observations;
-  }
-
-  Observations coarse(const Box& box) {
-    const Size size = model_.coarse.network.window;
-    const Affine frame = frame_around(box, size);
-    sightings = read_landmarks(model_.coarse.run(cell_features(canvas.window(frame, size)), variant_), size, count(pattern_.landmarks));
-    for (Sighting& sighting : sightings) move(sighting, frame);
-    first_sightings_ = sightings;
-    return as_observations();
-  }
-
-  /// Adds another opinion of the same landmark, for less the more it disagrees.
-  static void fuse(Sighting& into, const Sighting& other, double weight) {
-    const Point gap = other.position - into.position;
-    weight /= 1 + dot(gap, inverse(into.covariance + other.covariance) * gap) / knob("FUSE", 4);
-    const Symmetric precision = weight * inverse(other.covariance);
-    into.covariance = inverse(inverse(into.covariance) + precision);
-    into.position += into.covariance * (precision * gap);
-  }
-
-  /// Looks again only while the last look moved the window.
-  std::optional<Observations> fine(const Points& shape, int round) {
-    const Size size = model_.fine.network.window;
-    const Affine frame = frame_along(shape, pattern_.anchors);
-    if (round > 0) {
-      double moved = 0;
-      const Affine change = frame.inverse() * last_frame_;
-      for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
-      if (round >= knob("ROUNDS", 3) || moved < knob("MOVED", 0.02) * size.box().diagonal()) return std::nullopt;
-    }
-    last_frame_ = frame;
-    const FeatureMap features = cell_features(canvas.window(frame, size));
-    const std::vector<Sighting> earlier = sightings;
-    if (observer_ != Observer::kVotes) sightings = read_landmarks(model_.fine.run(features, variant_), size, count(shape));
-    if (observer_ != Observer::kNetwork) add_votes(features, frame.inverse()(shape));
-    for (Sighting& sighting : sightings) move(sighting, frame);
-    for (int k = 0; k < count(earlier); ++k) fuse(sightings[k], earlier[k], round == 0 ? knob("WCOARSE", 0.5) : knob("WPREV", 0.5));
-    return as_observations();
-  }
-
-  void add_votes(const FeatureMap& features, const Points& in_window) {
-    const std::vector<int> offsets = features.patch_offsets(kVoterSide, kVoterSpacing);
-    const bool alone = observer_ == Observer::kVotes;
-    sightings.resize(in_window.size());
-    vote_masses.resize(in_window.size());
-    for (int k = 0; k < count(in_window); ++k) {
-      const Sighting vote = cast_votes(pattern_.voters[k], features, offsets, alone ? in_window[k] : sightings[k].position);
-      vote_masses[k] = vote.share;
-      if (alone) {
-        sightings[k] = {k, vote.position, vote.covariance, 0.9, sightings[k].visible};
-      } else {
-        fuse(sightings[k], vote, knob("WVOTE", 0.5));
-      }
-    }
+  std::optional<Observations> published(const Points& shape, int round) {
+    const std::vector<double> kPatchReaches{knob("R0", 32), knob("R1", 18), 12, 8}, kEdgeReaches{knob("R0", 40), knob("R1", 24), 16, 10, 6};
+    const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches : kEdgeReaches;
+    if (round >= count(reaches)) return std::nullopt;
+    looks.sightings.clear();
+    if (observer_ == Observer::kPosterior) return observe_posteriors(canvas, pattern_, shape, reaches[round]);
+    if (observer_ == Observer::kPgh || observer_ == Observer::kNearestEdge) return lines(shape, reaches[round]);
+    return observe_profiles(canvas, pattern_, shape, reaches[round], observer_ == Observer::kStrongestEdge);
   }
 
   /// Segments are labelled once, at the size at which the histograms were learnt.
-  Observations lines(const Points& shape, double reach, const std::optional<Box>& box) {
+  Observations lines(const Points& shape, double reach) {
     if (!scene_) {
-      unit_ = box.value_or(box_of(model_, options_.view, canvas.flip(shape))).diagonal() / kStandardDiagonal;
+      unit_ = box_around(shape).diagonal() / kStandardDiagonal;
       scene_.emplace(pattern_.wire, (Affine::scaling(1 / unit_, 1 / unit_) * canvas.flip)(options_.segments),
                      observer_ == Observer::kPgh ? pgh::Choice::kRivals : pgh::Choice::kNearest);
     }
@@ -151,17 +94,16 @@ class Looker {
   }
 
   const ModelData& model_;
-  int variant_;
   const Pattern& pattern_;
   const AlignOptions& options_;
   std::optional<Observer> observer_;
-  std::vector<Sighting> first_sightings_;
-  Affine last_frame_;
+  std::optional<Box> box_;
+  bool finished_ = false;
   std::optional<pgh::Scene> scene_;
   double unit_ = 1;
 };
 
-void gather_clues(const Looker& looker, const shape::Searched& searched, Alignment& out) {
+void gather_clues(const Looks& looks, const shape::Searched& searched, Alignment& out) {
   const int landmarks = count(out.points);
   const double unit = square(out.box.diagonal() / kStandardDiagonal) + 1e-30;
   const auto log_spread = [&](Symmetric covariance) { return std::log(1 + trace(covariance) / unit) / 2; };
@@ -176,10 +118,11 @@ void gather_clues(const Looker& looker, const shape::Searched& searched, Alignme
   }
   for (int k = 0; k < landmarks; ++k) {
     Clues& clues = out.clues[k];
-    clues[kVisible] = looker.sightings.empty() ? believed[k] / std::max(heard[k], 1.0) : std::clamp(looker.sightings[k].visible, -6.0, 6.0);
+    clues[kVisible] = looks.sightings.empty() ? believed[k] / std::max(heard[k], 1.0) : std::clamp(looks.sightings[k].visible, -6.0, 6.0);
+    clues[kVisibleClose] = looks.visible_close.empty() ? 0 : std::clamp(looks.visible_close[k], -6.0, 6.0);
     clues[kLogSpread] = log_spread(out.covariances[k]);
-    clues[kLogSeenSpread] = looker.sightings.empty() ? 0 : log_spread(looker.sightings[k].covariance);
-    clues[kVoteMass] = looker.vote_masses.empty() ? 0 : std::sqrt(looker.vote_masses[k]);
+    clues[kLogSeenSpread] = looks.sightings.empty() ? 0 : log_spread(looks.sightings[k].covariance);
+    clues[kVoteMass] = looks.vote_masses.empty() ? 0 : std::sqrt(looks.vote_masses[k]);
     for (int c = 0; c < kClues; ++c) out.object[c] += clues[c] / landmarks;
   }
   for (Clues& clues : out.clues) {
@@ -202,16 +145,15 @@ Box box_of(const ModelData& model, int view, const Points& points) {
 Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start, const AlignOptions& options) {
   const Recipe recipe = recipe_for(options);
   const Pattern& pattern = model.pattern_of(options.view);
-  Looker looker(model, image, options, recipe.observer);
+  Looker looker(model, image, options, recipe.observer, start.empty() ? std::optional(box) : std::nullopt);
   const Affine& flip = looker.canvas.flip;
-  const std::optional<Box> canvas_box = start.empty() ? std::optional(bounds(flip(side_middles(box)))) : std::nullopt;
-  const Points first = canvas_box ? map_between({0, 0, 1, 1}, *canvas_box)(pattern.in_box) : flip(start);
+  const Points first = start.empty() ? map_between({0, 0, 1, 1}, bounds(flip(side_middles(box))))(pattern.in_box) : flip(start);
   const shape::Searched searched = shape::search(pattern.shape, first, recipe.regulariser,
-                                                 [&](const Points& shape, int round) { return looker.look(shape, round, canvas_box); });
+                                                 [&](const Points& shape, int round) { return looker.look(shape, round); });
   Alignment out{options.view, options.method, flip(searched.shape.points), searched.shape.covariances, {}, {}, {}};
   for (Symmetric& covariance : out.covariances) covariance = flip.spread(covariance);
   out.box = box_of(model, out.view, out.points);
-  gather_clues(looker, searched, out);
+  gather_clues(looker.looks, searched, out);
   // Calibrations belong to observers: a borrowed observer brings its own method's.
   static constexpr std::array<Method, 8> kOwners{Method::kRobust, Method::kRobust, Method::kRobust, Method::kBpsi,
                                                  Method::kPgh, Method::kGreyProfile, Method::kStrongestEdge, Method::kNearestEdge};

@@ -54,7 +54,7 @@ Fit to_fit(const ModelData& model, const Alignment& alignment, const ImageView& 
     fit.points[name] = alignment.points[k];
     fit.covariance[name] = calibration.covariance * alignment.covariances[k];
     fit.confidence[name] = inside ? std::max(chance(calibration.point, clues), kLeast) : kLeast;
-    fit.inliers[name] = inside && clues[kSupport] > 0.5 && clues[kVisible] > 0 ? 1 : 0;
+    fit.inliers[name] = inside && clues[kSupport] > 0.5 && clues[kVisible] + clues[kVisibleClose] > 0 ? 1 : 0;
   }
   return fit;
 }

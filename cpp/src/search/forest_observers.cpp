@@ -4,14 +4,10 @@
 namespace carshape {
 double knob(const char* name, double fallback);
 
-Sighting cast_votes(const forest::Forest& voter, const FeatureMap& features, const std::vector<int>& offsets, Point near) {
-  constexpr int kCells = 9;
-  const auto nearest = [](double coordinate, int cells) {
-    return static_cast<int>(std::clamp((coordinate - voter_centre(0, 0).x) / kCellStep + 0.5, 1.0, cells - kVoterSpan - 1.0));
-  };
-  const int column = nearest(near.x, features.columns), row = nearest(near.y, features.rows);
+Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip, const std::vector<int>& offsets, Point near) {
+  constexpr int kCells = kVoterPlaces * kVoterPlaces;
   std::array<const std::uint8_t*, kCells> cells{};
-  for (int i = 0; i < kCells; ++i) cells[i] = &features.values[features.place(column + i % 3 - 1, row + i / 3 - 1)];
+  for (int i = 0; i < kCells; ++i) cells[i] = panel + strip.place(i % kVoterPlaces, i / kVoterPlaces);
   std::array<std::array<float, kCells * kMostVoterTrees + 4>, 3> votes;  // x, y and weight
   auto& [xs, ys, weights] = votes;
   int total = 0;
@@ -19,14 +15,14 @@ Sighting cast_votes(const forest::Forest& voter, const FeatureMap& features, con
     const auto leaves = forest::walk(voter, tree, cells, offsets.data());
     for (int i = 0; i < kCells; ++i, ++total) {
       constexpr auto kScale = static_cast<float>(2 * kVoterReach / 255);
-      const int down = i / 3;
-      xs[total] = kScale * (static_cast<float>(leaves[i][0]) - 127.5F) + static_cast<float>(kCellStep * (i % 3 - 1));
-      ys[total] = kScale * (static_cast<float>(leaves[i][1]) - 127.5F) + static_cast<float>(kCellStep * (down - 1));
+      const int down = i / kVoterPlaces;
+      xs[total] = kScale * (static_cast<float>(leaves[i][0]) - 127.5F) + static_cast<float>(kCellStep * (i % kVoterPlaces));
+      ys[total] = kScale * (static_cast<float>(leaves[i][1]) - 127.5F) + static_cast<float>(kCellStep * down);
       weights[total] = static_cast<float>(leaves[i][2]) / 255;
     }
   }
   for (; total % 4 != 0; ++total) xs[total] = ys[total] = weights[total] = 0;
-  const Point origin = voter_centre(column, row);
+  const Point origin = voter_centre(0, 0);
   Point mode = near - origin;
   double mass = 0;
   for (const float width : {25.0F, 9.0F}) {  // mean shift, with a kernel that narrows
@@ -47,7 +43,7 @@ Sighting cast_votes(const forest::Forest& voter, const FeatureMap& features, con
     mode = (1 / add_up(sum)) * Point{add_up(sum_x), add_up(sum_y)};
     mass = add_up(sum) / total;
   }
-  return {0, origin + mode, isotropic(0.25 / (mass + 0.003)), mass, 0};
+  return {{origin + mode, isotropic(0.5 / (mass + 0.003)), 0}, mass};
 }
 
 StandardFrame::StandardFrame(const shape::Model& model, const Points& shape, double margin) {

@@ -7,21 +7,27 @@
 #include "model/data.hpp"
 #include "network/heads.hpp"
 #include "search/canvas.hpp"
+#include "search/frame.hpp"
 
 namespace carshape {
 
-/// A voter's descriptor is 4 x 4 cells that do not overlap, and it is asked within kVoterReach window px.
-inline constexpr int kVoterSide = 4, kVoterSpacing = 2, kVoterSpan = (kVoterSide - 1) * kVoterSpacing + 1;
-inline constexpr int kVoterFeatures = kVoterSide * kVoterSide * kLanes, kMostVoterTrees = 16;
-inline constexpr double kVoterReach = 10;
+/// A voter's descriptor is 6 x 6 cells of a panel, and it is asked at the 3 x 3 places where that fits.
+inline constexpr int kVoterSide = 6, kVoterPlaces = 3, kVoterFeatures = kVoterSide * kVoterSide * kLanes;
+inline constexpr int kMostVoterTrees = 16;
+inline constexpr double kVoterReach = 12;  // panel px
 
 /// The centre of the descriptor whose top left cell is (column, row).
 inline Point voter_centre(int column, int row) {
-  return {kCellStep * (column + kVoterSpan / 2.0) - 0.5, kCellStep * (row + kVoterSpan / 2.0) - 0.5};
+  return {kCellStep * (column + kVoterSide / 2.0) - 0.5, kCellStep * (row + kVoterSide / 2.0) - 0.5};
 }
 
-/// The mode of the votes cast by the cells around `near`. Its share is their mass there.
-Sighting cast_votes(const forest::Forest& voter, const FeatureMap& features, const std::vector<int>& offsets, Point near);
+struct Votes {
+  Sighting mode;
+  double mass;
+};
+
+/// The mode nearest to `near` of the votes cast in the panel whose first cell is `panel`.
+Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip, const std::vector<int>& offsets, Point near);
 
 /// The window in which a shape has the size and angle of the mean, as the paper normalises its cars.
 struct StandardFrame {

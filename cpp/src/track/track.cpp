@@ -101,7 +101,7 @@ void Track::rescale(const Affine& new_from_old) {
 
 Fit Track::fit(const ImageView& frame) const {
   Alignment shown = last_;
-  if (misses > 0) shown.clues.assign(shown.clues.size(), {1, -6, 3, 3, 0, 0, -6, 3});
+  if (misses > 0) shown.clues.assign(shown.clues.size(), {1, -6, -6, 3, 3, 0, 0, -6, 3});
   Fit fit = to_fit(*model_, shown, frame);
   fit.score = score_;
   fit.track_id = id;

@@ -13,10 +13,11 @@ Point bell(double spread, Random& random) { return {spread * random.normal(), sp
 
 double random_blur(Random& random) { return random.chance(0.2) ? random.uniform(1, 2.5) : random.uniform(0.75, 1.2); }
 
-Grey random_texture(const Corpus& corpus, Size size, Random& random) {
+/// `step` is the size of a window pixel in the scene, roughly.
+Grey random_texture(const Corpus& corpus, Size size, double step, Random& random) {
   const Grey& scene = corpus.scenes.draw(random).grey;
   const double fitting = std::min(1.0 * scene.size.width / size.width, 1.0 * scene.size.height / size.height);
-  const double step = std::min(fitting, random.uniform(0.8, 2.2) * 144 / size.width);
+  step = std::min(fitting, random.uniform(0.4, 1.2) * step);
   const Point corner{random.uniform(0, scene.size.width - step * size.width),
                      random.uniform(0, scene.size.height - step * size.height)};
   const Affine frame = Affine::scaling(random.chance(0.5) ? step : -step, step);
@@ -44,7 +45,7 @@ void replace_background(Grey& window, Grey scene, const Box& box, Random& random
   }
 }
 
-/// An upright figure, a lump or a post in front of the box. `unit` is the window's size of one px along each axis.
+/// An upright figure, a lump or a post in front of the box.
 void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window_from_copy, Random& random) {
   const double size = std::sqrt(area(box)), kind = random.uniform();
   const Point centre{box.x + random.uniform() * box.width, box.y + random.uniform(0.15, 0.95) * box.height};
@@ -70,15 +71,10 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window
 
 void paint(Grey& window, Grey& texture, const Blob& blob, Random& random) {
   const Affine unit_from_window = blob.window_from_unit.inverse();
-  const Box reach = intersection(bounds(blob.window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
-                                 {0, 0, window.size.width - 1.0, window.size.height - 1.0});
-  if (area(reach) == 0) return;
+  const Box reach = blob.reach(window.size);
   const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256) * (256 - gain);
   for (int y = static_cast<int>(reach.y); y <= reach.y + reach.height; ++y) {
-    const auto inside = [&](int x) {
-      const Point p = unit_from_window(Point{1.0 * x, 1.0 * y});
-      return blob.rounded ? dot(p, p) <= 1 : std::max(std::abs(p.x), std::abs(p.y)) <= 1;
-    };
+    const auto inside = [&](int x) { return blob.holds(unit_from_window(Point{1.0 * x, 1.0 * y})); };
     int first = static_cast<int>(reach.x), last = static_cast<int>(reach.x + reach.width);
     while (first <= last && !inside(first)) ++first;
     while (last > first && !inside(last)) --last;
@@ -175,14 +171,13 @@ Box Distortion::copy_from_photo(const Box& box) const {
   return bounds(copy_from_photo(outline));
 }
 
-bool Blob::covers(Point p) const {
-  p = window_from_unit.inverse()(p);
-  return rounded ? dot(p, p) <= 1 : std::max(std::abs(p.x), std::abs(p.y)) <= 1;
+Box Blob::reach(Size window) const {
+  return intersection(bounds(window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})), {0, 0, window.width - 1.0, window.height - 1.0});
 }
 
 std::vector<std::uint8_t> Rendering::relabel(const Points& in_window, std::vector<std::uint8_t> labels) const {
   for (int k = 0; k < count(labels); ++k) {
-    const auto covers = [&](const Blob& blob) { return blob.covers(in_window[k]); };
+    const auto covers = [&](const Blob& blob) { return blob.holds(blob.window_from_unit.inverse()(in_window[k])); };
     if (labels[k] == kShown && (!contains(seen, in_window[k]) || std::any_of(occluders.begin(), occluders.end(), covers))) labels[k] = kHidden;
   }
   return labels;
@@ -201,11 +196,12 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
   } else if (random.chance(hardship.new_background)) {
     Points kept = out.window_from_copy(distortion.copy_from_photo(example.points));
     for (const Point p : side_middles(in_window(example.box()))) kept.push_back(p);
-    replace_background(out.window, random_texture(corpus, size, random), bounds(kept), random);
+    replace_background(out.window, random_texture(corpus, size, copy_from_window.scale(), random), bounds(kept), random);
   }
   if (random.chance(hardship.occlusion)) {
     for (int n = 1 + random.below(3); n > 0; --n) add_occluder(out.occluders, example.box(), out.window_from_copy, random);
-    Grey texture = random_texture(corpus, size, random);
+    std::erase_if(out.occluders, [&](const Blob& blob) { return area(blob.reach(size)) == 0; });
+    Grey texture = out.occluders.empty() ? Grey() : random_texture(corpus, size, copy_from_window.scale(), random);
     for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);
   }
   relight(out.window, random);

@@ -27,7 +27,9 @@ class Distortion {
 
 /// An ellipse or a rectangle: the image of the unit circle or square.
 struct Blob {
-  bool covers(Point p) const;
+  bool holds(Point unit) const { return rounded ? dot(unit, unit) <= 1 : std::max(std::abs(unit.x), std::abs(unit.y)) <= 1; }
+  /// The pixels of a window that it may cover.
+  Box reach(Size window) const;
 
   Affine window_from_unit;
   bool rounded = true;
@@ -44,7 +46,7 @@ struct Rendering {
 };
 
 struct Hardship {
-  double occlusion = 0.5, new_background = 0.5, truncation = 0.08;
+  double occlusion = 0.6, new_background = 0.5, truncation = 0.08;
 };
 
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,

@@ -27,18 +27,36 @@ Affine mirrored_if(bool mirrored, const Affine& frame, Size window) {
   return mirrored ? frame * Affine::scaling(-1, 1, {window.width - 1.0, 0}) : frame;
 }
 
-NearCopy labelled(Rendering rendering, const Points& in_copy, const Example& example) {
+Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vector<std::uint8_t>& labels, int panel = 0) {
   const Points points = rendering.window_from_copy(in_copy);
-  const std::vector<std::uint8_t> labels = rendering.relabel(points, example.labels);
-  return {std::move(rendering), points, labels};
+  return {cell_features(rendering.window, panel), points, rendering.relabel(points, labels)};
 }
 
-Lesson landmark_lesson(NearCopy copy, int pattern) {
-  const Size window = copy.rendering.window.size;
-  return {cell_features(copy.rendering.window), pattern,
+Lesson landmark_lesson(Copy copy, int variant) {
+  const Size window{copy.features.columns * kCellStep, copy.features.rows * kCellStep};
+  return {std::move(copy.features), variant,
           [window, points = std::move(copy.points), labels = std::move(copy.labels)](const Output<float>& output, float* gradient) {
             return landmark_loss(output, window, points, labels, gradient);
           }};
+}
+
+/// The fine window of a shape that an earlier stage has found roughly.
+Affine slipped_frame(const Points& points, const Points& anchors, double spread, Random& random) {
+  const auto wander = [&] { return Point{spread * random.normal(), spread * random.normal()}; };
+  const Box region = bounds(anchors);
+  const Affine slip{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}};
+  return frame_along(points, anchors) * slip.pinned(region.centre(), region.centre() + 0.8 * region.diagonal() * wander());
+}
+
+/// Whether a photo of one view, taken for another, would give landmarks that are plainly wrong.
+bool clash(const ModelData& model, int shown, int assumed) {
+  if (shown == assumed) return false;
+  if (model.views[shown].pattern == model.views[assumed].pattern) return true;
+  const std::vector<int>& wanted = model.pattern_of(assumed).landmarks;
+  const int size = count(model.pattern_of(shown).landmarks);
+  int shared = 0;
+  for (int k = 0; k < size; ++k) shared += static_cast<int>(std::count(wanted.begin(), wanted.end(), model.name_of(shown, k)));
+  return shared < 0.65 * std::min(size, count(wanted));
 }
 
 /// Mostly what the scout mistook for objects; else any place clear of them, or nothing at all.
@@ -97,36 +115,53 @@ double scout_loss(const Output<float>& output, const std::vector<Box>& objects, 
 
 }  // namespace
 
-NearCopy near_copy(const Corpus& corpus, const Example& example, const Points& anchors, Size window,
-                   const Hardship& hardship, Random& random) {
+Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anchors, int landmark, Random& random) {
   const Distortion distortion = random_distortion(corpus, example, random);
   const Points points = distortion.copy_from_photo(example.points);
-  static const double k_jit = knob("JITTER", 1);
-  const double spread = k_jit * (random.chance(0.2) ? 0.05 : 0.02);
-  const auto wander = [&] { return Point{spread * random.normal(), spread * random.normal()}; };
-  const Point middle = window.box().centre();
-  const Affine slip = Affine{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}}.pinned(middle, middle + 0.6 * window.box().diagonal() * wander());
-  const Affine frame = frame_along(points, anchors) * slip;
-  return labelled(render(corpus, example, distortion, frame, window, hardship, random), points, example);
+  const Affine exact = panel_frame(slipped_frame(points, anchors, 0.015, random), points[landmark]);
+  const double spread = random.chance(0.25) ? 5 : 2.3;
+  const Affine frame = exact * Affine::scaling(1, 1, {spread * random.normal(), spread * random.normal()});
+  const Rendering rendering = render(corpus, example, distortion, frame, {kPanel, kPanel}, {.occlusion = 0.5, .new_background = 0.3, .truncation = 0.03}, random);
+  return labelled(rendering, {points[landmark]}, {example.labels[landmark]}, kPanel);
 }
 
 Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
   const Example& example = corpus.examples.draw(random);
   const Distortion distortion = random_distortion(corpus, example, random);
   const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
-  Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
-  return landmark_lesson(labelled(std::move(rendering), distortion.copy_from_photo(example.points), example), example.pattern);
+  const Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
+  return landmark_lesson(labelled(rendering, distortion.copy_from_photo(example.points), example.labels), example.pattern);
 }
 
-Lesson fine_lesson(const Corpus& corpus, const std::vector<Points>& anchors, Size window, Random& random) {
+Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random) {
   const Example& example = corpus.examples.draw(random);
-  if (random.chance(0.05)) {
-    return {cell_features(background(corpus, window, random)), example.pattern,
-            [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
+  const Pattern& pattern = model.patterns[example.pattern];
+  const auto absence = [&](const Grey& picture) -> Lesson {
+    return {cell_features(picture), example.pattern, [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
               return absence_loss(output, window, landmarks, gradient);
             }};
+  };
+  if (random.chance(0.04)) return absence(background(corpus, window, random));
+  if (random.chance(0.07)) {  // an object in another view, so that the evidence can tell views apart
+    const Example& other = corpus.examples.draw(random);
+    const bool mirrored = other.mirrored_view >= 0 && random.chance(0.5);
+    if (clash(model, mirrored ? other.mirrored_view : other.view, example.view)) {
+      const Affine placed = map_between({0, 0, 1, 1}, other.box()) * Affine::scaling(mirrored ? -1 : 1, 1, {mirrored ? 1.0 : 0.0, 0});
+      const Affine frame = placed * slipped_frame(pattern.in_box, pattern.anchors, 0.04, random);
+      return absence(render(corpus, other, random_distortion(corpus, other, random), frame, window, {.occlusion = 0.2}, random).window);
+    }
   }
-  return landmark_lesson(near_copy(corpus, example, anchors[example.pattern], window, {}, random), example.pattern);
+  const Distortion distortion = random_distortion(corpus, example, random);
+  const Points points = distortion.copy_from_photo(example.points);
+  const Affine frame = slipped_frame(points, pattern.anchors, random.chance(0.25) ? 0.05 : 0.02, random);
+  return landmark_lesson(labelled(render(corpus, example, distortion, frame, window, {}, random), points, example.labels), example.pattern);
+}
+
+Lesson close_lesson(const Corpus& corpus, const ModelData& model, Random& random) {
+  const Example& example = corpus.examples.draw(random);
+  const int landmark = random.below(count(example.points));
+  return landmark_lesson(panel_copy(corpus, example, model.patterns[example.pattern].anchors, landmark, random),
+                         model.first_close_variant(example.pattern) + landmark);
 }
 
 Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random) {

@@ -75,20 +75,20 @@ void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
   for (int side = 0; side < 4; ++side) pattern.margins[side] = median(margins[side]);
 }
 
-std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps) const {
-  std::vector<Points> anchors;
-  for (const Pattern& pattern : model.patterns) anchors.push_back(pattern.anchors);
-  const auto source = [this, role, window, anchors](Random& random) {
+std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps, int batch) const {
+  const auto source = [this, role, window](Random& random) {
     if (role == Role::kScout) return scout_lesson(corpus, window, random);
     if (role == Role::kJudge) return judge_lesson(corpus, count(model.views), window, random);
-    return role == Role::kCoarse ? coarse_lesson(corpus, window, random) : fine_lesson(corpus, anchors, window, random);
+    if (role == Role::kCoarse) return coarse_lesson(corpus, window, random);
+    return role == Role::kFine ? fine_lesson(corpus, model, window, random) : close_lesson(corpus, model, random);
   };
-  const int variants = role >= Role::kCoarse ? count(model.patterns) : 1;
-  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, Random(seed, static_cast<int>(role)).next());
+  const int patterns = count(model.patterns);
+  const int variants = role == Role::kClose ? model.first_close_variant(patterns) : role >= Role::kCoarse ? patterns : 1;
+  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, batch, Random(seed, static_cast<int>(role)).next());
 }
 
 void Workshop::install(Role role, const Learner& learner) {
-  Stage& stage = *std::array{&model.scout, &model.judge, &model.coarse, &model.fine}.at(static_cast<int>(role));
+  Stage& stage = *std::array{&model.scout, &model.judge, &model.coarse, &model.fine, &model.close}.at(static_cast<int>(role));
   stage.network = learner.network();
   stage.plan = checked_plan(stage.network);
 }
@@ -110,47 +110,36 @@ void Workshop::mine_decoys(int first, int end) {
   }
 }
 
-void Workshop::gather_votes(int pattern, int copies) {
-  if (std::exchange(vote_pattern_, pattern) != pattern) vote_windows_.clear();
+void Workshop::grow_voter(int pattern, int landmark, int panels) {
+  constexpr int kPlaces = 3;  // samples from each panel
   std::vector<const Example*> examples;
   for (const Example& example : corpus.examples.items) {
-    if (example.pattern == pattern) examples.push_back(&example);
+    if (example.pattern == pattern && example.labels.at(landmark) != kUnlabelled) examples.push_back(&example);
   }
-  const int first = count(vote_windows_);
-  vote_windows_.resize(first + copies);
-  parallel_for(copies, threads, [&](int i) {
-    Random random(seed + pattern, first + i);
-    NearCopy copy = near_copy(corpus, *examples[random.below(count(examples))], model.patterns[pattern].anchors, model.fine.network.window, {.occlusion = 0.3}, random);
-    vote_windows_[first + i] = {cell_features(copy.rendering.window), std::move(copy.points), std::move(copy.labels)};
-  });
-}
-
-void Workshop::grow_voter(int pattern, int landmark) {
-  constexpr int kCellsPerWindow = 8;
-  Random random(seed + pattern, landmark);
-  std::vector<std::uint8_t> descriptors;
-  std::vector<float> targets;
-  const std::vector<int> offsets = vote_windows_.at(0).features.patch_offsets(kVoterSide, kVoterSpacing);
-  for (const VoteWindow& window : vote_windows_) {
-    for (int n = 0; n < kCellsPerWindow; ++n) {
-      const auto near = [&](double coordinate, int cells) {
-        const double cell = (coordinate + random.uniform(-0.75, 0.75) * kVoterReach - voter_centre(0, 0).x) / kCellStep;
-        return static_cast<int>(std::clamp(cell + 0.5, 0.0, 1.0 * cells - kVoterSpan));
-      };
-      const int column = near(window.points[landmark].x, window.features.columns), row = near(window.points[landmark].y, window.features.rows);
-      const std::uint8_t* corner = &window.features.values[window.features.place(column, row)];
-      for (int i = 0; i < kVoterFeatures; i += kLanes) descriptors.insert(descriptors.end(), corner + offsets[i], corner + offsets[i] + kLanes);
-      const Point offset = (1 / kVoterReach) * (window.points[landmark] - voter_centre(column, row));
-      const double x = std::clamp(offset.x, -1.0, 1.0), y = std::clamp(offset.y, -1.0, 1.0);
-      for (const double value : {(x + 1) / 2, (y + 1) / 2, (x * x + y * y) / 2}) targets.push_back(static_cast<float>(value));
+  require(!examples.empty() && panels > 0, "a landmark has no examples");
+  std::vector<std::uint8_t> descriptors(static_cast<std::size_t>(panels) * kPlaces * kVoterFeatures);
+  std::vector<float> targets(static_cast<std::size_t>(panels) * kPlaces * 3);
+  const std::uint64_t own_seed = Random(seed + pattern, landmark).next();
+  parallel_for(panels, threads, [&](int n) {
+    Random random(own_seed, n);
+    const Copy copy = panel_copy(corpus, *examples[random.below(count(examples))], model.patterns[pattern].anchors, landmark, random);
+    for (std::size_t sample = std::size_t{kPlaces} * n; sample < std::size_t{kPlaces} * (n + 1); ++sample) {
+      const int column = random.below(kVoterPlaces), row = random.below(kVoterPlaces);
+      constexpr std::size_t kRun = kVoterFeatures / kVoterSide;
+      for (int y = 0; y < kVoterSide; ++y) {
+        std::copy_n(&copy.features.values[copy.features.place(column, row + y)], kRun, &descriptors[sample * kVoterFeatures + y * kRun]);
+      }
+      const Point offset = (1 / kVoterReach) * (copy.points[0] - voter_centre(column, row));
+      const auto x = static_cast<float>(std::clamp(offset.x, -1.0, 1.0)), y = static_cast<float>(std::clamp(offset.y, -1.0, 1.0));
+      std::copy_n(std::array{(x + 1) / 2, (y + 1) / 2, (x * x + y * y) / 2}.begin(), 3, &targets[3 * sample]);
     }
-  }
+  });
   forest::Forest voter = forest::grow(descriptors, kVoterFeatures, targets,
                                       {.trees = static_cast<int>(knob("VT", 4)), .depth = static_cast<int>(knob("VD", 8)), .samples = count(targets) / 3, .candidates = 40, .thresholds = true,
-                                       .smoothing = 4, .seed = random.next(), .threads = threads});
+                                       .smoothing = 4, .seed = own_seed, .threads = threads});
   for (int leaf = 0; leaf < count(voter.leaves); leaf += 3) {  // the mean square becomes a weight, by way of the variance
     const double variance = 2 * voter.leaves[leaf + 2] / 255.0 - square(voter.leaves[leaf] / 127.5 - 1) - square(voter.leaves[leaf + 1] / 127.5 - 1);
-    voter.leaves[leaf + 2] = static_cast<std::uint8_t>(255 / (1 + std::max(0.0, variance) * square(kVoterReach) / 4));
+    voter.leaves[leaf + 2] = static_cast<std::uint8_t>(255 / (1 + std::max(0.0, variance) * square(kVoterReach) / 6));
   }
   model.patterns[pattern].voters[landmark] = std::move(voter);
 }

@@ -9,7 +9,7 @@
 
 namespace carshape {
 
-enum class Role : std::uint8_t { kScout, kJudge, kCoarse, kFine };
+enum class Role : std::uint8_t { kScout, kJudge, kCoarse, kFine, kClose };
 
 /// An object as a test would present it.
 struct Trial {
@@ -24,13 +24,11 @@ class Workshop {
  public:
   /// The geometry of a pattern, from its examples, which must all have been added. Fills in their unlabelled points.
   void add_pattern(std::vector<int> landmarks, Size fine_window);
-  std::unique_ptr<Learner> learner(Role role, std::vector<Layer> layers, Size window, int steps) const;
+  std::unique_ptr<Learner> learner(Role role, std::vector<Layer> layers, Size window, int steps, int batch) const;
   void install(Role role, const Learner& learner);
   /// Keeps what the scout takes for objects in some of the scenes.
   void mine_decoys(int first, int end);
-  /// Draws `copies` more training windows for a pattern's voters.
-  void gather_votes(int pattern, int copies);
-  void grow_voter(int pattern, int landmark);
+  void grow_voter(int pattern, int landmark, int panels);
   void learn_profiles(int pattern, const std::vector<int>& examples);
   /// A training example at the mean shape's size and angle, and its points there.
   std::pair<Grey, Points> standard_view(int example) const;
@@ -42,16 +40,6 @@ class Workshop {
   std::vector<Example> held_out;
   std::uint64_t seed = 0;
   int threads = 0;
-
- private:
-  struct VoteWindow {
-    FeatureMap features;
-    Points points;
-    std::vector<std::uint8_t> labels;
-  };
-
-  std::vector<VoteWindow> vote_windows_;
-  int vote_pattern_ = -1;
 };
 
 }  // namespace carshape

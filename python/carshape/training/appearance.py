@@ -10,10 +10,8 @@ _PAPER_OBJECTS, _MOST_PATCHES, _EDGE_OBJECTS = 400, 220_000, 300
 
 
 def grow_voters(shop: _core.Workshop, pattern: int, landmarks: int, length: float) -> None:
-    for _ in range(max(1, round(20 * min(1, length) ** 0.5))):
-        shop.gather_votes(pattern, 100)
     for landmark in range(landmarks):
-        shop.grow_voter(pattern, landmark)
+        shop.grow_voter(pattern, landmark, 200 + round(6000 * min(1, length) ** 0.5))
 
 
 def grow_classifier(shop: _core.Workshop, pattern: int, examples: list[int], landmarks: int, seed: int, threads: int) -> None:

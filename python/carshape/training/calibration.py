@@ -11,9 +11,9 @@ from carshape.model import options_for
 from carshape.training.corpus import Corpus
 
 # Where the held-out objects are few, the weights stay near these. The order is that of Clue in model/data.hpp.
-_POINT_PRIOR = np.array([3.0, 0.8, -1, -0.7, 0.5, 0, 0, 0])
-_OBJECT_PRIOR = np.array([4.0, 1.5, 0, -2, 0, 0, 0, 0])
-DETECTION_PRIOR = np.array([1.5, 0.5, 0, -1, 0, 0, 0, 0, 0.4, 0.5])
+_POINT_PRIOR = np.array([3.0, 0.5, 0.4, -1, -0.7, 0.5, 0, 0, 0])
+_OBJECT_PRIOR = np.array([4.0, 1.5, 0, 0, -2, 0, 0, 0, 0])
+DETECTION_PRIOR = np.array([1.5, 0.5, 0, 0, -1, 0, 0, 0, 0, 0.4, 0.5])
 _NINETY_PERCENT = 4.605  # of the chi-squared distribution with two degrees of freedom
 
 

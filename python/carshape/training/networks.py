@@ -1,4 +1,4 @@
-"""The four small networks on HOG: their layers, windows and shares of the training time."""
+"""The five small networks on HOG: their layers, windows and shares of the training time."""
 
 import math
 import os
@@ -19,6 +19,7 @@ class Design:
     layers: list[Layer]
     steps: int
     """At full length."""
+    batch: int = 32
 
 
 def _channels(wanted: int) -> int:
@@ -67,18 +68,25 @@ def designs(plan: Plan) -> dict[Role, Design]:
         Layer(5, 64, kernel=0),
         Layer(6, _channels(_OBJECT_OUTPUTS + len(plan.views)), kernel=1, rectify=False),
     ]
+    close = [
+        Layer(0, 32, stride=2, placed_bias=True),
+        Layer(1, 32),
+        Layer(2, 32, skip=2),
+        Layer(3, _channels(_LANDMARK_OUTPUTS), kernel=1, rectify=False, own_weights=True),
+    ]
     return {
         Role.scout: Design((112, 96), scout, 7000),
         Role.judge: Design(_window(96 * 64, box_aspect), judge, 12000),
         Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks), 16000),
         Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks), 20000),
+        Role.close: Design((_core.PANEL, _core.PANEL), close, 16000, batch=128),
     }
 
 
 def train_network(shop: _core.Workshop, role: Role, design: Design, length: float, threads: int, progress: Progress) -> None:
     stride = 8  # steps between chances to hear Ctrl-C
     steps = stride * math.ceil(design.steps * length / stride)
-    learner = shop.learner(role, design.layers, design.window, steps)
+    learner = shop.learner(role, design.layers, design.window, steps, design.batch)
     for _ in progress.track(range(steps // stride), description=f"The {role.name} network"):
         learner.advance(stride, threads)
     shop.install(role, learner)

@@ -1,0 +1,75 @@
+#include "search/looks.hpp"
+
+namespace carshape {
+double knob(const char* name, double fallback);
+namespace {
+
+Sighting moved(const Sighting& sighting, const Affine& frame) { return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible}; }
+
+std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame, int landmarks) {
+  const Size size = stage.network.window;
+  std::vector<Sighting> sightings = read_landmarks(stage.run(cell_features(canvas.window(frame, size)), variant), size, landmarks);
+  for (Sighting& sighting : sightings) sighting = moved(sighting, frame);
+  return sightings;
+}
+
+/// Adds another opinion of the same landmark. Opinions share their errors, so `weight` is below 1.
+void fuse(Sighting& into, const Sighting& other, double weight) {
+  const Symmetric precision = weight * inverse(other.covariance);
+  into.covariance = inverse(inverse(into.covariance) + precision);
+  into.position += into.covariance * (precision * (other.position - into.position));
+}
+
+}  // namespace
+
+void Looks::coarse(const Box& box) {
+  sightings = look_through(model_.coarse, variant_, canvas_, frame_around(box, model_.coarse.network.window), count(pattern_.landmarks));
+}
+
+void Looks::fine(const Points& shape) {
+  const double weight = fine_frame_ ? knob("WPREV", 0.5) : knob("WCOARSE", 0.25);
+  fine_frame_ = frame_along(shape, pattern_.anchors);
+  const std::vector<Sighting> earlier = std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, count(shape)));
+  for (int k = 0; k < count(earlier); ++k) fuse(sightings[k], earlier[k], weight);
+}
+
+bool Looks::settled(const Points& shape) const {
+  if (!fine_frame_) return false;
+  const Affine change = frame_along(shape, pattern_.anchors).inverse() * *fine_frame_;
+  double moved = 0;
+  for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
+  return moved < knob("MOVED", 0.015) * model_.fine.network.window.box().diagonal();
+}
+
+void Looks::close(const Points& shape, Observer observer) {
+  const Affine fine_frame = frame_along(shape, pattern_.anchors);
+  const FeatureMap strip = cell_features(warp_panels(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel), kPanel);
+  const std::vector<int> offsets = strip.patch_offsets(kVoterSide, 1);
+  const int first_variant = model_.first_close_variant(variant_);
+  visible_close.assign(shape.size(), 0);
+  vote_masses.assign(shape.size(), 0);
+  const double wv = knob("WVOTE", 0.3), wf = knob("WFINE", 0.5), wg = knob("WG", 1);
+  for (int k = 0, column = 0; k < count(shape); ++k, column += kPanel / kCellStep) {
+    Sighting seen{voter_centre(1, 1), isotropic(square(kPanel)), 0};
+    if (observer != Observer::kVotes) seen = read_landmarks(model_.close.run(strip, first_variant + k, column), {kPanel, kPanel}, 1)[0];
+    if (observer != Observer::kNetwork) {
+      const Votes votes = cast_votes(pattern_.voters[k], &strip.values[strip.place(column, 0)], strip, offsets, seen.position);
+      fuse(seen, votes.mode, observer == Observer::kVotes ? 1 : wv * sigmoid(seen.visible));
+      vote_masses[k] = votes.mass;
+    }
+    visible_close[k] = seen.visible;
+    // A panel that shows nothing points to its own centre, which is no news: it counts by its chance of showing.
+    seen = moved(seen, panel_frame(fine_frame, shape[k]));
+    sightings[k].covariance = (1 / wf) * sightings[k].covariance;
+    fuse(sightings[k], seen, std::pow(sigmoid(seen.visible + knob("WB", 0) * sightings[k].visible), wg));
+  }
+}
+
+std::vector<shape::Observation> Looks::observations() const {
+  std::vector<shape::Observation> observations(sightings.size());
+  const double cov = knob("COV", 0.5), conf = knob("CONF", 0.95);
+  for (int k = 0; k < count(sightings); ++k) observations[k] = {k, sightings[k].position, inverse(cov * sightings[k].covariance), conf, 0, 0};
+  return observations;
+}
+
+}  // namespace carshape

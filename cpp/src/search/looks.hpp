@@ -1,0 +1,37 @@
+// The default method's three looks at an object, each closer than the last. Shapes are in the canvas's frame.
+#pragma once
+
+#include <optional>
+
+#include "search/observers.hpp"
+
+namespace carshape {
+
+class Looks {
+ public:
+  Looks(const ModelData& model, const Canvas& canvas, int view)
+      : model_(model), canvas_(canvas), variant_(model.views[view].pattern), pattern_(model.patterns[variant_]) {}
+
+  /// The whole box, by the coarse network.
+  void coarse(const Box& box);
+  /// The whole object once its pose is normalised, by the fine network.
+  void fine(const Points& shape);
+  /// Whether the last fine look was taken from about where this shape stands.
+  bool settled(const Points& shape) const;
+  /// A panel around each landmark, by the close network, the voting forests or both.
+  void close(const Points& shape, Observer observer);
+
+  std::vector<shape::Observation> observations() const;
+
+  std::vector<Sighting> sightings;
+  std::vector<double> visible_close, vote_masses;
+
+ private:
+  const ModelData& model_;
+  const Canvas& canvas_;
+  int variant_;
+  const Pattern& pattern_;
+  std::optional<Affine> fine_frame_;
+};
+
+}  // namespace carshape
