@@ -57,6 +57,7 @@ void bind_model(py::module_& module) {
       .def("names", &Model::names)
       .def("views", &Model::views)
       .def("skeleton", &Model::skeleton)
+      .def("mirror", [](const Model& model) { return model.data().mirror; })
       .def("landmarks", &Model::landmarks)
       .def("shape_model", &Model::shape_model)
       .def("box_around", [](const Model& model, const Points& start, int view) { return box_of(model.data(), view, own_shape(model, start, view)); })

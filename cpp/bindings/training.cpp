@@ -61,6 +61,7 @@ void bind_training(py::module_& module) {
       .def("learner", [](const Workshop& shop, Role role, std::vector<Layer> layers, std::pair<int, int> window, int steps, int batch) {
         return shop.learner(role, std::move(layers), to_size(window), steps, batch);
       }, py::keep_alive<0, 1>())
+      .def("borrow_examples", &Workshop::borrow_examples, Release())
       .def("install", &Workshop::install)
       .def("mine_decoys", &Workshop::mine_decoys, Release())
       .def("grow_voter", &Workshop::grow_voter, Release())

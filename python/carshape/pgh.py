@@ -28,7 +28,7 @@ class Binning:
 
 PAPER = Binning()
 DRAWINGS = Binning(along_bins=3)
-PHOTOS = Binning(radius=60, angle_bins=16, distance_bins=8, along_bins=3)
+PHOTOS = Binning(radius=70, angle_bins=8, distance_bins=10, along_bins=5)
 """For objects scaled to a diagonal of 282 px."""
 
 

@@ -56,7 +56,7 @@ struct AlignOptions {
 };
 
 struct DetectOptions {
-  double threshold = 0.5;
+  double threshold = 0.4;
   double min_size = 80;  ///< The longer side, in px, of the smallest object wanted.
 };
 

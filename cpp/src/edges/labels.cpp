@@ -6,6 +6,7 @@
 #include "edges/histogram.hpp"
 #include "kernels/kernels.hpp"
 
+namespace carshape { double knob(const char* name, double fallback); }
 namespace carshape::pgh {
 namespace {
 
@@ -20,7 +21,7 @@ double match(const Segment& edge, const Segment& segment, double tolerance) {
   const double agreement = dot(along, direction(segment));
   const auto [first, last] = std::minmax({dot(along, segment.from - edge.from), dot(along, segment.to - edge.from)});
   const double low = std::max(first, 0.0), high = std::min(last, length(edge));
-  if (std::abs(agreement) < 0.94 || high - low < 0.4 * (last - first)) return 0;
+  if (std::abs(agreement) < 0.75 || high - low < 0.4 * (last - first)) return 0;
   const Point centre = edge.from + (low + high) / 2 * along;
   const double apart = std::abs(cross(direction(segment), centre - segment.from));
   return apart <= tolerance ? std::copysign((high - low) / length(edge), agreement) : 0;
@@ -63,7 +64,7 @@ class Background {
     const Eigen::MatrixXd scatter = scatter_.topRows(size_).cast<double>();
     const Eigen::MatrixXd covariance = share * (scatter + scatter(reversed_, reversed_)) - mean * mean.transpose();
     Eigen::MatrixXd regularised = covariance;
-    regularised.diagonal().array() += 0.5 * covariance.trace() / size_ + 1e-6;
+    regularised.diagonal().array() += 0.15 * covariance.trace() / size_ + 1e-6;
     const Eigen::MatrixXd weights = regularised.llt().solve(means.cast<double>().colwise() - mean);
     for (int e = 0; e < count(bias); ++e) {
       const double scale = means.col(e).isZero() ? 0 : 1 / std::sqrt(std::abs(weights.col(e).dot(covariance * weights.col(e))) + 1e-6);

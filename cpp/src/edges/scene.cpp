@@ -26,7 +26,7 @@ std::vector<Site> sites_of(const Wire& wire, const Points& shape) {
   std::vector<Site> sites;
   for (int e = 0; e < count(wire.edges); ++e) {
     const Segment edge{shape[wire.edges[e].from], shape[wire.edges[e].to]};
-    if (wire.presence[e] < knob("PRES", kLeastPresence) || length(edge) < 1e-6) continue;
+    if (wire.presence[e] < kLeastPresence || length(edge) < 1e-6) continue;
     int number = e * count(kSitesAlong);
     for (const double along : kSitesAlong) {
       sites.push_back({e, number++, wire.edges[e], along, edge.from + along * (edge.to - edge.from), perpendicular(direction(edge))});
@@ -51,10 +51,12 @@ Scene::Scene(const Wire& wire, Segments segments, Choice choice)
 }
 
 shape::Observations Scene::observe(const Points& shape, double reach) {
-  const double noise = knob("N0", 1) + knob("N1", 0.1) * reach;
-  const int kRivals = knob("RIV", 2);
-  const double kOverhang = knob("OVER", 3);  // px by which a segment may fall short of a search line
-  const double kParallel = knob("PAR", 0.9), kGain = knob("GAIN", 1), kMid = knob("MID", 1.5), kNear = knob("NEAR", 1);
+  const double noise = knob("N0", 2) + knob("N1", 0.1) * reach;
+  constexpr int kRivals = 3;
+  constexpr double kOverhang = 10;   // px by which a segment may fall short of a search line
+  constexpr double kParallel = 0.75;  // the least cosine between a rival and its edge
+  // A standardised label becomes log odds, less for lying far along the search line.
+  const auto log_odds = [&](double label, double distance) { return 1.5 * (label - 2.4) - 3 * square(distance / reach); };
   shape::Observations observations;
   std::vector<Crossing> crossings;
   for (const Site& site : sites_of(wire_, shape)) {
@@ -68,7 +70,7 @@ shape::Observations Scene::observe(const Points& shape, double reach) {
       if (std::abs(distance) > reach || dot(directions_[i], point - segments_[i].from) < -kOverhang || dot(directions_[i], point - segments_[i].to) > kOverhang) continue;
       const double merit = choice_ == Choice::kNearest     ? -std::abs(distance)
                            : choice_ == Choice::kBestLabel ? std::max(label_of(i, site.edge, 0), label_of(i, site.edge, 1))
-                                                           : kGain * (label_of(i, site.edge, parallel > 0 ? 0 : 1) - kMid) - kNear * square(distance / reach);
+                                                           : log_odds(label_of(i, site.edge, parallel > 0 ? 0 : 1), distance);
       crossings.push_back({merit, i, point});
     }
     const int kept = std::min(count(crossings), choice_ == Choice::kRivals ? kRivals : 1);
@@ -79,8 +81,8 @@ shape::Observations Scene::observe(const Points& shape, double reach) {
     double total = 1 - presence;
     for (int c = 0; c < kept; ++c) total += odds(crossings[c]);
     for (int c = 0; c < kept; ++c) {
-      const Point across = choice_ == Choice::kRivals && knob("SEGN", 1) ? perpendicular(directions_[crossings[c].segment]) : site.normal;
-      observations.push_back(site.observation(crossings[c].point, across, noise, odds(crossings[c]) / total));
+      const Point across = choice_ == Choice::kRivals ? perpendicular(directions_[crossings[c].segment]) : site.normal;
+      observations.push_back(site.observation(crossings[c].point, across, edge_noise(reach), odds(crossings[c]) / total));
     }
   }
   return observations;

@@ -23,7 +23,10 @@ struct Site {
 
 inline constexpr std::array<double, 3> kSitesAlong{0.2, 0.5, 0.8};
 /// Edges that had a segment on them less often than this in training are not real ones.
-inline constexpr double kLeastPresence = 0.08;
+inline constexpr double kLeastPresence = 0.03;
+
+/// The deviation of a crossing that is right. Long searches are trusted less, which anneals the fit.
+inline double edge_noise(double reach) { return 1.5 + 0.15 * reach; }
 
 std::vector<Site> sites_of(const Wire& wire, const Points& shape);
 

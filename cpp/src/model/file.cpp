@@ -1,4 +1,6 @@
 // The model file; docs/model-file.md describes it. One list of fields serves both reading and writing.
+#include "model/file.hpp"
+
 #include <bit>
 #include <cstring>
 #include <fstream>
@@ -17,6 +19,7 @@ struct Header {
   std::array<char, 8> magic;
   std::uint64_t version, size, checksum;
 };
+static_assert(sizeof(Header) == kHeaderSize);
 
 /// FNV-1a over 64-bit words, with a rotation so that high bits reach low ones. Any one changed word changes it.
 std::uint64_t checksum(std::string_view bytes) {
@@ -115,15 +118,17 @@ Header read_header(std::string_view bytes, std::uint64_t file_size) {
 
 }  // namespace
 
-std::string Model::to_bytes() const {
-  ModelData copy = *data_;  // transfer() takes its fields by reference
-  Writer writer{std::string(sizeof(Header), 0)};
-  transfer(writer, copy);
-  const std::string_view body = std::string_view(writer.out).substr(sizeof(Header));
+std::string sealed(std::string_view body) {
   Header header{{}, kVersion, body.size(), checksum(body)};
   kMagic.copy(header.magic.data(), header.magic.size());
-  std::memcpy(writer.out.data(), &header, sizeof header);
-  return std::move(writer.out);
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(body);
+}
+
+std::string Model::to_bytes() const {
+  ModelData copy = *data_;  // transfer() takes its fields by reference
+  Writer writer;
+  transfer(writer, copy);
+  return sealed(writer.out);
 }
 
 Model Model::from_bytes(std::string_view bytes) {

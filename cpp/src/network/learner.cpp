@@ -8,7 +8,7 @@ namespace carshape {
 double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
 namespace {
 
-const float kRate = knob("RATE", 0.02), kAdamRate = knob("ARATE", 0.01), kDecay = knob("DECAY", 0.03), kMomentum = knob("MOM", 0.85);
+constexpr float kRate = 0.02F, kAdamRate = 0.01F, kDecay = 0.03F, kMomentum = 0.85F;
 
 /// out = a b, where a[i][j] lies at i * row_step + j * term_step.
 void multiply(const float* a, int rows, int row_step, int terms, int term_step, const float* b, int width, float* out) {

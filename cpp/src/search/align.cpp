@@ -27,14 +27,15 @@ Recipe recipe_for(const AlignOptions& options) {
                                                     : options.method == Method::kBtsm ? shape::Method::kBtsm
                                                     : options.method == Method::kAsm  ? shape::Method::kAsm
                                                                                       : shape::Method::kRansac);
-  if (regulariser.method == shape::Method::kRansac) regulariser.subsets = recipe.observer ? knob("SUBSETS", 16) : 0;
-  regulariser.outlier_range = knob("RANGE", 1);
-  regulariser.tolerance = knob("TOL", 2.5);
-  regulariser.btsm_noise = knob("BTSM", 0.1);
-  regulariser.em_steps = knob("EM", 20);
+  if (regulariser.method == shape::Method::kRansac) regulariser.subsets = recipe.observer ? 12 : 0;
+  // The published methods' settings are the best of a search on held-out cars.
+  regulariser.tolerance = regulariser.method == shape::Method::kAsm ? 1.2 : 3;
+  regulariser.btsm_noise = 1;
+  regulariser.em_steps = regulariser.method == shape::Method::kBpsi ? 50 : 20;
   if (recipe.observer >= Observer::kPgh) {  // a wire frame can slide and shrink along its own edges
-    regulariser.pose_spread = knob("POSE", 0.1);
-    regulariser.outlier_range = knob("RANGE", 0.5);
+    regulariser.pose_spread = 0.15;
+    regulariser.outlier_range = 0.25;
+    if (regulariser.method == shape::Method::kRansac) regulariser.subsets = 0;  // re-weighing alone does as well here
   }
   return recipe;
 }
@@ -69,7 +70,7 @@ class Looker {
   Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
 
   std::optional<Observations> published(const Points& shape, int round) {
-    const std::vector<double> kPatchReaches{knob("R0", 32), knob("R1", 18), 12, 8}, kEdgeReaches{knob("R0", 40), knob("R1", 24), 16, 10, 6};
+    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kEdgeReaches{45, 28, 16, 10, 6};  // standard px
     const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches : kEdgeReaches;
     if (round >= count(reaches)) return std::nullopt;
     looks.sightings.clear();

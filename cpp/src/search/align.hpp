@@ -34,6 +34,9 @@ Points own_shape(const Model& model, const Points& start, int view);
 /// The whole object's box, from its landmarks.
 Box box_of(const ModelData& model, int view, const Points& points);
 
+/// How well the image bears a fit out, on the scale of a log chance. It compares views of one object.
+double evidence(const Alignment& alignment);
+
 struct Verdict {
   double present = 0;  // a logit
   Box box;

@@ -78,12 +78,16 @@ std::vector<Proposal> propose(const ModelData& model, const ImageView& image, do
 
 std::optional<Detection> verify(const ModelData& model, const ImageView& image, const Proposal& proposal) {
   const Verdict first = judge(model, image, proposal.box);
-  if (first.present < knob("WEAKV", kWeakestVerdict)) return std::nullopt;
+  if (first.present < kWeakestVerdict) return std::nullopt;
   const Verdict second = judge(model, image, first.box);
   const double present = (first.present + second.present) / 2;
-  if (present < knob("WEAKV", kWeakestVerdict)) return std::nullopt;
+  if (present < kWeakestVerdict) return std::nullopt;
   Detection detection{align_judged(model, image, second.box, second, {}), {}, 0};
-  detection.alignment.box = second.box;
+  // The landmarks give the better box where they are sure; the judge, where the object is cut off or odd.
+  Box& box = detection.alignment.box;
+  const double trust = 0.7 * sigmoid(detection.alignment.object[kVisible] - 1);
+  const auto blend = [&](double Box::* side) { return trust * box.*side + (1 - trust) * second.box.*side; };
+  box = {blend(&Box::x), blend(&Box::y), blend(&Box::width), blend(&Box::height)};
   std::copy(detection.alignment.object.begin(), detection.alignment.object.end(), detection.clues.begin());
   detection.clues[kClues] = proposal.logit;
   detection.clues[kClues + 1] = present;
@@ -105,7 +109,7 @@ std::vector<Detection> detect(const ModelData& model, const ImageView& image, co
   const auto repeats = [](const std::vector<Detection>& others, const Box& box, double least_score) {
     return std::any_of(others.begin(), others.end(), [&](const Detection& d) { return d.score >= least_score && same_object(d.alignment.box, box); });
   };
-  for (const Proposal& proposal : propose(model, image, options.min_size, knob("WEAK", kWeakestProposal))) {
+  for (const Proposal& proposal : propose(model, image, options.min_size, kWeakestProposal)) {
     if (repeats(found, proposal.box, 0.99)) continue;
     std::optional<Detection> detection = verify(model, image, proposal);
     if (detection && detection->score >= options.threshold) found.push_back(std::move(*detection));

@@ -14,6 +14,10 @@ void check_box(const Box& box, const ImageView& image) {
   require(area(intersection(box, extent(image))) > 0, "box lies wholly outside the image");
 }
 
+double evidence(const Alignment& alignment) {
+  return knob("MV", 1.5) * alignment.object[kVisible] + knob("MC", 0) * alignment.object[kVisibleClose] - knob("MS", 4) * alignment.object[kLogSeenSpread];
+}
+
 Verdict judge(const ModelData& model, const ImageView& image, const Box& box) {
   const Size size = model.judge.network.window;
   const Affine frame = frame_around(box, size);
@@ -29,11 +33,12 @@ Verdict judge(const ModelData& model, const ImageView& image, const Box& box) {
 Alignment align_judged(const ModelData& model, const ImageView& image, const Box& box, const Verdict& verdict, AlignOptions options) {
   std::vector<int> order = multiples(count(verdict.views), 1);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return verdict.views[a] > verdict.views[b]; });
-  const auto merit = [&](const Alignment& a) { return std::log(verdict.views[a.view]) + knob("MV", 0.5) * a.object[kVisible] - knob("MS", 4) * a.object[kLogSeenSpread]; };
+  const auto merit = [&](const Alignment& a) { return std::log(verdict.views[a.view]) + evidence(a); };
   options.view = order[0];
   Alignment best = align(model, image, box, {}, options);
   for (int n = 1; n < std::min(count(order), options.method == Method::kRobust ? 3 : 1); ++n) {
-    if (verdict.views[order[n]] < knob("DOUBT", 0.1) * verdict.views[order[0]]) break;
+    const bool poor = n == 1 && best.object[kVisible] < knob("POOR", 1);
+    if (!poor && verdict.views[order[n]] < knob("DOUBT", 0.03) * verdict.views[order[0]]) break;
     options.view = order[n];
     Alignment other = align(model, image, box, {}, options);
     if (merit(other) > merit(best)) best = std::move(other);
@@ -54,7 +59,8 @@ Fit to_fit(const ModelData& model, const Alignment& alignment, const ImageView& 
     fit.points[name] = alignment.points[k];
     fit.covariance[name] = calibration.covariance * alignment.covariances[k];
     fit.confidence[name] = inside ? std::max(chance(calibration.point, clues), kLeast) : kLeast;
-    fit.inliers[name] = inside && clues[kSupport] > 0.5 && clues[kVisible] + clues[kVisibleClose] > 0 ? 1 : 0;
+    const bool shows = alignment.method > Method::kFast || fit.confidence[name] > 0.5;  // only networks tell hidden points
+    fit.inliers[name] = inside && shows && clues[kSupport] > 0.5 ? 1 : 0;
   }
   return fit;
 }

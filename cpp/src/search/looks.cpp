@@ -38,7 +38,7 @@ bool Looks::settled(const Points& shape) const {
   const Affine change = frame_along(shape, pattern_.anchors).inverse() * *fine_frame_;
   double moved = 0;
   for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
-  return moved < knob("MOVED", 0.015) * model_.fine.network.window.box().diagonal();
+  return moved < knob("MOVED", 0.022) * model_.fine.network.window.box().diagonal();
 }
 
 void Looks::close(const Points& shape, Observer observer) {
@@ -48,7 +48,7 @@ void Looks::close(const Points& shape, Observer observer) {
   const int first_variant = model_.first_close_variant(variant_);
   visible_close.assign(shape.size(), 0);
   vote_masses.assign(shape.size(), 0);
-  const double wv = knob("WVOTE", 0.3), wf = knob("WFINE", 0.5), wg = knob("WG", 1);
+  const double wv = knob("WVOTE", 0.3), wf = knob("WFINE", 0.35), wg = knob("WG", 1);
   for (int k = 0, column = 0; k < count(shape); ++k, column += kPanel / kCellStep) {
     Sighting seen{voter_centre(1, 1), isotropic(square(kPanel)), 0};
     if (observer != Observer::kVotes) seen = read_landmarks(model_.close.run(strip, first_variant + k, column), {kPanel, kPanel}, 1)[0];
@@ -67,7 +67,7 @@ void Looks::close(const Points& shape, Observer observer) {
 
 std::vector<shape::Observation> Looks::observations() const {
   std::vector<shape::Observation> observations(sightings.size());
-  const double cov = knob("COV", 0.5), conf = knob("CONF", 0.95);
+  const double cov = knob("COV", 0.35), conf = knob("CONF", 0.95);
   for (int k = 0; k < count(sightings); ++k) observations[k] = {k, sightings[k].position, inverse(cov * sightings[k].covariance), conf, 0, 0};
   return observations;
 }

@@ -18,10 +18,10 @@ std::vector<float> slopes_across(const Canvas& canvas, Point point, Point step, 
 }
 
 std::array<float, kProfileLength> normalised_profile(std::span<const float> slopes) {
-  float total = 2 * kProfileLength;  // keeps flat patches flat
+  float total = 1e-3F;
   for (int i = 0; i < kProfileLength; ++i) total += std::abs(slopes[i]);
   std::array<float, kProfileLength> profile{};
-  for (int i = 0; i < kProfileLength; ++i) profile[i] = slopes[i] / total;
+  for (int i = 0; i < kProfileLength; ++i) profile[i] = std::abs(slopes[i]) / total;  // cars are both dark and light
   return profile;
 }
 
@@ -35,21 +35,23 @@ std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pat
     const GreyProfile& model = pattern.profiles[site.number];
     const auto cost = [&](int shift) -> double {
       const std::span<const float> here = std::span(slopes).subspan(shift + steps);
-      if (steepest) return -std::abs(here[kProfileLength / 2 - 1] + here[kProfileLength / 2]);
+      const double slope = std::abs(here[kProfileLength / 2 - 1] + here[kProfileLength / 2]);
+      const double plain = 3 * square(shift * kProfileStep / reach) - std::log(1 + slope);  // near and steep is likely
+      if (steepest) return plain;
       std::array<float, kProfileLength> difference = normalised_profile(here);
       for (int i = 0; i < kProfileLength; ++i) difference[i] -= model.mean[i];
       float distance = 0;
       for (int i = 0; i < kProfileLength; ++i) {
         for (int j = 0; j < kProfileLength; ++j) distance += difference[i] * model.precision[i * kProfileLength + j] * difference[j];
       }
-      return distance;
+      return plain + distance / 16;
     };
     int best = 0;
     double least = cost(0);
     for (int shift = -steps; shift <= steps; ++shift) {
       if (const double value = cost(shift); value < least) std::tie(least, best) = std::pair(value, shift);
     }
-    observations.push_back(site.observation(site.point + best * step, site.normal, scale * (knob("N0", 1) + knob("N1", 0.1) * reach),
+    observations.push_back(site.observation(site.point + best * step, site.normal, scale * pgh::edge_noise(reach),
                                             std::min(0.9F, pattern.wire.presence[site.edge])));
   }
   return observations;

@@ -108,7 +108,7 @@ Observations observe(const Model& model, const Points& candidates, const std::ve
     observations.push_back({i / rivals, candidates[i], {}, confidence, 0, 0});
     check(model, observations.back());
   }
-  if (noise == 0) noise = 0.015 * radius(model) * robust_pose(model, observations).scale();
+  if (noise == 0 && !observations.empty()) noise = 0.015 * radius(model) * robust_pose(model, observations).scale();
   for (Observation& seen : observations) seen.precision = isotropic(1 / square(noise));
   return observations;
 }

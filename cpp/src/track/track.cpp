@@ -62,7 +62,8 @@ void Track::reconsider_view(const ImageView& frame, Alignment& seen) {
   const auto best = static_cast<int>(std::max_element(view_chances_.begin(), view_chances_.end()) - view_chances_.begin());
   if (view_chances_[best] < view_chances_[seen.view] + 0.15) return;
   Alignment turned = align(*model_, frame, verdict.box, {}, {.view = best});
-  if (turned.object[kLogSeenSpread] < seen.object[kLogSeenSpread] + knob("TURN", 0.25)) seen = std::move(turned);
+  const double odds = view_chances_[best] / (view_chances_[seen.view] + 0.01);
+  if (evidence(turned) + knob("TURN", 1) * std::log(odds) > evidence(seen)) seen = std::move(turned);
 }
 
 void Track::follow(const ImageView& frame) {

@@ -94,8 +94,7 @@ void relight(Grey& window, Random& random) {
     return values;
   }();
   const double gamma = std::exp(0.35 * random.normal()), contrast = random.chance(0.2) ? random.uniform(0.25, 1) : random.uniform(0.8, 1.3);
-  static const double invert = knob("INVERT", 0.03);
-  const bool inverted = random.chance(invert);
+  const bool inverted = random.chance(0.03);
   const double floor = random.uniform() * (1 - contrast);
   std::array<double, 17> knots{};
   for (int i = 0; i <= 16; ++i) knots[inverted ? 16 - i : i] = 255 * (floor + contrast * std::pow(i / 16.0, gamma));
@@ -131,17 +130,15 @@ std::pair<ImageView, Point> truncated(ImageView image, const Box& box, Random& r
 
 Distortion::Distortion(const Box& box, double strength, double roll, Random& random)
     : photo_from_unit_(map_between({-1, -1, 2, 2}, box)) {
-  static const double k_tilt = knob("TILT", 0.07), k_wob = knob("WOBBLE", 0.04), k_all = knob("STRENGTH", 1);
-  strength *= k_all;
   const double stretch = std::exp(0.06 * strength * random.normal());
   const Affine shear{{stretch, 0.04 * strength * random.normal()}, {0.04 * strength * random.normal(), 1 / stretch}, {}};
   const Affine turn = Affine::rotation((0.05 * strength + roll) * random.normal());
   copy_from_unit_ = (turn * shear * photo_from_unit_).pinned({}, box.centre());
   unit_from_copy_ = copy_from_unit_.inverse();
-  tilt_ = bell(k_tilt * strength, random);
+  tilt_ = bell(0.07 * strength, random);
   frequency_ = {random.uniform(1, 3), random.uniform(1, 3)};
   phase_ = {random.uniform(0, 2 * kPi), random.uniform(0, 2 * kPi)};
-  amplitude_ = {bell(0.6 * k_wob * strength, random), {0.5 * k_wob * strength * random.normal(), 1.5 * k_wob * strength * random.normal()}, {}};
+  amplitude_ = {bell(0.024 * strength, random), {0.02 * strength * random.normal(), 0.065 * strength * random.normal()}, {}};
 }
 
 Point Distortion::wobble(Point unit) const {
@@ -156,7 +153,7 @@ Point Distortion::photo_from_copy(Point p) const {
 Point Distortion::copy_from_photo(Point p) const {
   const Point wobbled = photo_from_unit_.inverse()(p);
   Point unit = wobbled;
-  for (int i = 0; i < 6; ++i) unit = wobbled - wobble(unit);
+  for (int i = 0; i < 4; ++i) unit = wobbled - wobble(unit);
   return copy_from_unit_((1 / std::max(0.4, 1 - dot(tilt_, unit))) * unit);
 }
 

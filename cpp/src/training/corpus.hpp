@@ -47,6 +47,7 @@ struct Urn {
 
 struct Corpus {
   Urn<Example> examples, box_examples;
+  Urn<Example> borrowed;  // objects of a neighbouring view, which teach a pattern more builds than it has of its own
   Urn<Photo> scenes;
   Urn<Decoy> decoys;
   double roll = 0;  // the spread of the objects' own rotation, in radians

@@ -82,6 +82,19 @@ Grey background(const Corpus& corpus, Size window, Random& random) {
   return noise;
 }
 
+const Example& landmark_example(const Corpus& corpus, Random& random) {
+  return (!corpus.borrowed.items.empty() && random.chance(corpus.borrowed.totals.back() / (corpus.borrowed.totals.back() + corpus.examples.totals.back())) ? corpus.borrowed : corpus.examples).draw(random);
+}
+
+/// Of a few objects, the one whose box is most like this one's: the most easily mistaken for it.
+const Example& look_alike(const Corpus& corpus, const Example& example, Random& random) {
+  const auto unlike = [&](const Example* other) {
+    return std::abs(std::log(other->box().width / other->box().height * example.box().height / example.box().width));
+  };
+  return *std::min({&corpus.examples.draw(random), &corpus.examples.draw(random), &corpus.examples.draw(random)},
+                   [&](const Example* a, const Example* b) { return unlike(a) < unlike(b); });
+}
+
 const Example& any_example(const Corpus& corpus, Random& random) {
   return (!corpus.box_examples.items.empty() && random.chance(0.2) ? corpus.box_examples : corpus.examples).draw(random);
 }
@@ -126,7 +139,7 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
 }
 
 Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
-  const Example& example = corpus.examples.draw(random);
+  const Example& example = landmark_example(corpus, random);
   const Distortion distortion = random_distortion(corpus, example, random);
   const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
   const Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
@@ -134,7 +147,7 @@ Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
 }
 
 Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random) {
-  const Example& example = corpus.examples.draw(random);
+  const Example& example = landmark_example(corpus, random);
   const Pattern& pattern = model.patterns[example.pattern];
   const auto absence = [&](const Grey& picture) -> Lesson {
     return {cell_features(picture), example.pattern, [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
@@ -142,8 +155,8 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
             }};
   };
   if (random.chance(0.04)) return absence(background(corpus, window, random));
-  if (random.chance(0.07)) {  // an object in another view, so that the evidence can tell views apart
-    const Example& other = corpus.examples.draw(random);
+  if (random.chance(0.1)) {  // an object in another view, so that the evidence can tell views apart
+    const Example& other = look_alike(corpus, example, random);
     const bool mirrored = other.mirrored_view >= 0 && random.chance(0.5);
     if (clash(model, mirrored ? other.mirrored_view : other.view, example.view)) {
       const Affine placed = map_between({0, 0, 1, 1}, other.box()) * Affine::scaling(mirrored ? -1 : 1, 1, {mirrored ? 1.0 : 0.0, 0});
@@ -158,7 +171,7 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
 }
 
 Lesson close_lesson(const Corpus& corpus, const ModelData& model, Random& random) {
-  const Example& example = corpus.examples.draw(random);
+  const Example& example = landmark_example(corpus, random);
   const int landmark = random.below(count(example.points));
   return landmark_lesson(panel_copy(corpus, example, model.patterns[example.pattern].anchors, landmark, random),
                          model.first_close_variant(example.pattern) + landmark);

@@ -4,8 +4,8 @@ namespace carshape {
 double knob(const char* name, double fallback);
 namespace {
 
-const double kHeatBlur = knob("HEATBLUR", 0.38);  // cells
-const double kOffsetWeight = knob("OFFW", 2), kSpreadWeight = 0.3, kVisibleWeight = knob("VISW", 0.5), kBeta = knob("BETA", 0.5);
+constexpr double kHeatBlur = 0.38;  // cells
+constexpr double kOffsetWeight = 2, kSpreadWeight = 0.3, kVisibleWeight = 0.7;
 
 void add(float& gradient, double value) { gradient += static_cast<float>(value); }
 
@@ -65,7 +65,7 @@ double landmark_loss(const Output<float>& output, Size window, const Points& poi
         const double residual = value[offset] - (axis == 0 ? target.x - x : target.y - y);
         const double spread = std::exp(std::clamp<double>(value[log_spread], -4, 3));
         // Halfway between the Laplace likelihood, which gives up on hard points, and plain L1, which obeys bad labels.
-        add(change[offset], kOffsetWeight * weight * slope(residual, 0.03) * std::pow(0.2 / std::max(spread, 0.05), kBeta));
+        add(change[offset], kOffsetWeight * weight * slope(residual, 0.03) * std::sqrt(0.2 / std::max(spread, 0.05)));
         add(change[log_spread], kSpreadWeight * weight * std::max(-6.0, 1 - std::abs(residual) / spread));
         loss += weight * std::abs(residual);
       }

@@ -23,10 +23,10 @@ shape::Model learn_shape(const std::vector<Example*>& examples, Random& random) 
   std::vector<Points> shapes;
   for (int i = 0; i < std::max(kShapes, count(examples)); ++i) {
     const Example& example = *examples[i % count(examples)];
-    const Distortion distortion(example.box(), random.uniform(0, knob("SHAPEAUG", 1)), 0, random);
+    const Distortion distortion(example.box(), random.uniform(0, 1), 0, random);
     shapes.push_back(distortion.copy_from_photo(labelled_points(example)));
   }
-  return shape::learn(shapes, knob("EXPLAINED", 0.98));
+  return shape::learn(shapes);
 }
 
 /// The mean shape, spread over the window as far as a mild stretch allows.
@@ -135,7 +135,7 @@ void Workshop::grow_voter(int pattern, int landmark, int panels) {
     }
   });
   forest::Forest voter = forest::grow(descriptors, kVoterFeatures, targets,
-                                      {.trees = static_cast<int>(knob("VT", 4)), .depth = static_cast<int>(knob("VD", 8)), .samples = count(targets) / 3, .candidates = 40, .thresholds = true,
+                                      {.trees = 4, .depth = 8, .samples = count(targets) / 3, .candidates = 40, .thresholds = true,
                                        .smoothing = 4, .seed = own_seed, .threads = threads});
   for (int leaf = 0; leaf < count(voter.leaves); leaf += 3) {  // the mean square becomes a weight, by way of the variance
     const double variance = 2 * voter.leaves[leaf + 2] / 255.0 - square(voter.leaves[leaf] / 127.5 - 1) - square(voter.leaves[leaf + 1] / 127.5 - 1);

@@ -24,6 +24,8 @@ class Workshop {
  public:
   /// The geometry of a pattern, from its examples, which must all have been added. Fills in their unlabelled points.
   void add_pattern(std::vector<int> landmarks, Size fine_window);
+  /// Lends each pattern the objects of other views that have nearly all its landmarks, in nearly its shape.
+  void borrow_examples();
   std::unique_ptr<Learner> learner(Role role, std::vector<Layer> layers, Size window, int steps, int batch) const;
   void install(Role role, const Learner& learner);
   /// Keeps what the scout takes for objects in some of the scenes.

@@ -9,9 +9,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from carshape._arguments import Box, Floats
+from carshape._files import in_natural_order
 from carshape.datasets.dataset import Dataset, Photo
 from carshape.datasets.locate import ImageFinder
-from carshape.datasets.parsing import blaming, in_natural_order, pick_category, stated_size
+from carshape.datasets.parsing import blaming, pick_category, stated_size
 from carshape.errors import DatasetError
 
 _SINGLE = "points"  # the category of the objects that are made of one label for each point

@@ -5,9 +5,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from carshape._files import in_natural_order
 from carshape.datasets.dataset import Dataset, Photo
 from carshape.datasets.locate import ImageFinder
-from carshape.datasets.parsing import blaming, in_natural_order, pick_category, stated_size
+from carshape.datasets.parsing import blaming, pick_category, stated_size
 from carshape.errors import DatasetError
 
 

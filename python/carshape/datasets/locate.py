@@ -4,13 +4,12 @@ import functools
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
+from carshape._files import files_under
 from carshape.errors import DatasetError
 from carshape.images import SUFFIXES
 
-_DEEPEST = 5
 
 
 def path_parts(stated: str) -> list[str]:
@@ -20,14 +19,6 @@ def path_parts(stated: str) -> list[str]:
 def folded(name: str) -> str:
     """As Windows and macOS compare names."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def files_under(folder: Path, suffixes: frozenset[str]) -> Iterator[Path]:
-    """In a set order, without hidden files such as macOS's ._ twins."""
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        deep = len(Path(parent).parts) - len(folder.parts) >= _DEEPEST
-        folders[:] = [] if deep else sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(parent, name) for name in sorted(files) if os.path.splitext(name)[1].lower() in suffixes and not name.startswith("."))
 
 
 class ImageFinder:

@@ -1,7 +1,6 @@
 """What the readers share: limits, safe parsers, and messages that say where the fault is."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -77,11 +76,6 @@ def read_xml(path: Path) -> Element:
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
     size = round(float(width or 0)), round(float(height or 0))
     return size if min(size) > 0 else None
-
-
-def in_natural_order(names: Iterable[str]) -> list[str]:
-    """ "2" before "10"."""
-    return sorted(names, key=lambda name: ([part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name))
 
 
 def pick_category(found: Iterable[str], wanted: str | None) -> str:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from carshape._arguments import PathLike
+from carshape._files import files_under
 from carshape.datasets import coco, cvat, dlib, pts, yolo
 from carshape.datasets.dataset import Dataset, Photo
-from carshape.datasets.locate import files_under
 from carshape.datasets.parsing import blaming, read_xml
 from carshape.errors import DatasetError, ImageError
 

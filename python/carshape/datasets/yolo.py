@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from carshape._arguments import Floats
+from carshape._files import files_under
 from carshape.datasets.dataset import Dataset, Photo
-from carshape.datasets.locate import files_under, folded, path_parts
+from carshape.datasets.locate import folded, path_parts
 from carshape.datasets.parsing import blaming, pick_category, read_lines, read_yaml
 from carshape.errors import DatasetError
 from carshape.images import SUFFIXES, image_size

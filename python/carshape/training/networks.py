@@ -1,7 +1,6 @@
 """The five small networks on HOG: their layers, windows and shares of the training time."""
 
 import math
-import os
 from dataclasses import dataclass
 
 from rich.progress import Progress
@@ -32,19 +31,20 @@ def _window(pixels: int, aspect: float) -> tuple[int, int]:
     return 16 * max(3, round(pixels / 256 / height)), 16 * height
 
 
-def _hourglass(landmarks: int) -> list[Layer]:
+def _hourglass(landmarks: int, first: int, middle: int) -> list[Layer]:
     """Down to cells of 32 px for context, and back up to 8 px for the votes. Layer i writes map i + 1."""
     return [
-        Layer(0, 32, stride=2, placed_bias=True),
+        Layer(0, first, stride=2, placed_bias=True),
         Layer(1, 32),
-        Layer(2, 48, stride=2),
-        Layer(3, 64, stride=2),
-        Layer(4, 64, skip=4),
-        Layer(5, 48, kernel=1, rectify=False),
-        Layer(3, 48, skip=6),
-        Layer(7, 32, kernel=1, rectify=False),
-        Layer(2, 32, skip=8),
-        Layer(9, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
+        Layer(2, middle, stride=2),
+        Layer(3, middle, skip=3),
+        Layer(4, 64, stride=2),
+        Layer(5, 64, skip=5),
+        Layer(6, middle, kernel=1, rectify=False),
+        Layer(4, middle, skip=7),
+        Layer(8, 32, kernel=1, rectify=False),
+        Layer(2, 32, skip=9),
+        Layer(10, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
     ]
 
 
@@ -75,11 +75,11 @@ def designs(plan: Plan) -> dict[Role, Design]:
         Layer(3, _channels(_LANDMARK_OUTPUTS), kernel=1, rectify=False, own_weights=True),
     ]
     return {
-        Role.scout: Design((112, 96), scout, 7000),
-        Role.judge: Design(_window(96 * 64, box_aspect), judge, 12000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks), 16000),
-        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks), 20000),
-        Role.close: Design((_core.PANEL, _core.PANEL), close, 16000, batch=128),
+        Role.scout: Design((112, 96), scout, 6000),
+        Role.judge: Design(_window(96 * 64, box_aspect), judge, 14000),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 12000),
+        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 12000),
+        Role.close: Design((_core.PANEL, _core.PANEL), close, 14000, batch=128),
     }
 
 

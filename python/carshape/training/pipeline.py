@@ -77,6 +77,7 @@ def train(data: Dataset, *, seed: int = 0, effort: float = 1, threads: int | Non
         loaded = corpus.load(shop, data, plan, bars)
         for landmarks in plan.landmarks:
             shop.add_pattern(landmarks.tolist(), designs[Role.fine].window)
+        shop.borrow_examples()
         for role, design in designs.items():
             networks.train_network(shop, role, design, length, threads, bars)
             if role == Role.scout:

@@ -1,5 +1,6 @@
 """Everything that is decided from the labels alone, before any image is read."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from carshape import shape
 from carshape._arguments import Floats, Integers, bounds
 from carshape.datasets import Dataset, Item, Photo
 from carshape.errors import DatasetError
-from carshape.training.scheme import mirror_pairs, spanning_skeleton
+from carshape.training.scheme import mirror_pairs, sided_pairs, spanning_skeleton
 from carshape.training.summary import Suspect
 from carshape.training.views import View, roll_spread, sort_into_views
 
@@ -100,6 +101,22 @@ def _mask_wild_points(samples: list[Sample], landmarks: Integers, names: list[st
     return suspects
 
 
+def _uncross_pairs(samples: list[Sample], pairs: list[tuple[int, int]], names: list[str]) -> list[Suspect]:
+    """Seen squarely from the front or the back, all left parts lie on one side. Exchanges a pair that never does."""
+    shapes = np.array([sample.standard() for sample in samples])
+    sides = {pair: np.sign(gaps[~np.isnan(gaps)]) for pair in pairs if np.isfinite(gaps := np.diff(shapes[:, pair, 0])).sum() >= 10}
+    usual = np.sign(sum(signs.mean() for signs in sides.values()))
+    crossed = [list(pair) for pair, signs in sides.items() if usual * signs.mean() < -0.9]
+    if 3 * len(crossed) > len(sides) - len(crossed):
+        return []
+    suspects = []
+    for sample, pair in itertools.product(samples, crossed):
+        if np.isfinite(sample.points[pair]).any():
+            sample.points[pair], sample.hidden[pair] = sample.points[pair[::-1]], sample.hidden[pair[::-1]]
+            suspects.append(Suspect(sample.item, f"{names[pair[0]]} and {names[pair[1]]} on the wrong sides; exchanged"))
+    return suspects
+
+
 def _common_landmarks(samples: list[Sample]) -> Integers:
     """A landmark that one object in a great many has is a slip of the view label."""
     return np.flatnonzero(np.sum([~np.isnan(s.points[:, 0]) for s in samples], axis=0) > len(samples) // 100)
@@ -125,6 +142,8 @@ def make_plan(data: Dataset, seed: int) -> Plan:
     rolls = []
     for pattern, view in enumerate(view for view in views if not view.mirrored):
         own = [sample for sample in samples if views[sample.view].pattern == pattern]
+        if views[view.opposite] == view and view.opposite >= 0:
+            plan.suspects += _uncross_pairs(own, sided_pairs(data.names, mirror), data.names)
         landmarks = _common_landmarks(own)
         own = [sample for sample in own if _is_usable(sample.points[landmarks])]
         if len(own) >= 10:

@@ -30,6 +30,11 @@ def mirror_pairs(data: Dataset) -> list[int] | None:
     return [place[words] for words in swapped]
 
 
+def sided_pairs(names: list[str], mirror: list[int]) -> list[tuple[int, int]]:
+    """Each pair as its left landmark and then its right one, where the names say which is which."""
+    return [(k, m) for k, m in enumerate(mirror) if k != m and {"left", "l"}.intersection(_words(names[k]))]
+
+
 def spanning_skeleton(shapes: Floats) -> list[tuple[int, int]]:
     """The tree that joins landmarks which stay close to each other, by Prim's algorithm."""
     count = shapes.shape[1]

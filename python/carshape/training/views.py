@@ -12,6 +12,8 @@ from carshape.errors import DatasetError
 
 Complex = NDArray[np.complexfloating[Any, Any]]
 _MOST_CLUSTERS, _SMALLEST_CLUSTER = 8, 6
+_EASY = 0.015  # so much variation within a view is no trouble to the networks
+_SHARE_LEFT = 0.82  # of the variation, or less, after each cluster that is worth having
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,13 @@ def _centred(shapes: Complex) -> Complex:
 def _compare(shapes: Complex, prototype: Complex) -> tuple[Floats, Complex]:
     """Each shape's squared Procrustes distance from the prototype, and the factor that turns and scales it there."""
     common = ~np.isnan(shapes + prototype)
-    a, b = (np.nan_to_num(_centred(np.where(common, z, np.nan))) for z in (shapes, prototype))
+    a, b = (np.where(common, _centred(np.where(common, z, np.nan)), 0) for z in (shapes, prototype))
     product, size_a, size_b = (a.conj() * b).sum(axis=1), (abs(a) ** 2).sum(axis=1), (abs(b) ** 2).sum(axis=1)
     distance = np.where(common.sum(axis=1) < 3, 1, 1 - abs(product) ** 2 / (size_a * size_b + 1e-30))
     foreign = 1 - common.sum(axis=1) / np.maximum((~np.isnan(shapes)).sum(axis=1), 1)
-    return distance + 0.3 * foreign, np.where(abs(product) > 0, product / (abs(product) + 1e-30), 1) * np.sqrt((size_b + 1e-30) / (size_a + 1e-30))
+    # Squared, so that a few labels missing by chance cost little and a whole other set of landmarks costs much.
+    lacking = (1 - common.sum(axis=1) / max((~np.isnan(prototype)).sum(), 1)) ** 2
+    return distance + 0.3 * foreign + 0.3 * lacking, np.where(abs(product) > 0, product / (abs(product) + 1e-30), 1) * np.sqrt((size_b + 1e-30) / (size_a + 1e-30))
 
 
 def _prototype(shapes: Complex) -> Complex:
@@ -77,27 +81,25 @@ def _settle(sides: list[Complex], prototypes: list[Complex]) -> tuple[float, lis
     """K-means. The cost is infinite if a cluster is too small to learn from."""
     for _ in range(6):
         cluster, flipped, distance = _assign(sides, prototypes)
-        if len(prototypes) > 1 and np.bincount(cluster, minlength=len(prototypes)).min() < max(_SMALLEST_CLUSTER, 0.06 * len(cluster)):
+        if len(prototypes) > 1 and np.bincount(cluster, minlength=len(prototypes)).min() < max(_SMALLEST_CLUSTER, 0.03 * len(cluster)):
             return np.inf, prototypes
         facing = np.where(flipped[:, None], sides[-1], sides[0])
         prototypes = [_prototype(facing[cluster == c]) for c in range(len(prototypes))]
-    return float(np.minimum(distance, np.quantile(distance, 0.9)).mean()), prototypes
+    return float(np.minimum(distance, np.quantile(distance, 0.97)).mean()), prototypes
 
 
 def _cluster(shapes: Complex, mirror: list[int] | None, seed: int) -> list[str]:
-    """Adds clusters for as long as each takes away a good share of the variation."""
+    """Names a view for each shape, by k-means over Procrustes distances."""
     random = np.random.default_rng(seed)
     all_sides = [shapes] if mirror is None else [shapes, _mirrored(shapes, mirror)]
     sample = random.permutation(len(shapes))[:600]
     sides = [side[sample] for side in all_sides]
-    cost, prototypes = _settle(sides, [sides[0][(~np.isnan(sides[0])).sum(axis=1).argmax()]])
-    while len(prototypes) < _MOST_CLUSTERS and cost > 0.004:
-        weights = _assign(sides, prototypes)[2].clip(1e-9)
-        seeds = random.choice(len(sample), 4, p=weights / weights.sum())
-        next_cost, more = min((_settle(sides, [*prototypes, sides[0][s]]) for s in seeds), key=lambda tried: tried[0])
-        if next_cost > 0.72 * cost:
-            break
-        cost, prototypes = next_cost, more
+    tried = [_settle(sides, [sides[0][(~np.isnan(sides[0])).sum(axis=1).argmax()]])]
+    while len(tried) < _MOST_CLUSTERS and 0.002 < tried[-1][0] < np.inf:
+        weights = _assign(sides, tried[-1][1])[2].clip(1e-9)
+        seeds = random.choice(len(sample), 5, p=weights / weights.sum())
+        tried.append(min((_settle(sides, [*tried[-1][1], sides[0][s]]) for s in seeds), key=lambda pair: pair[0]))
+    cost, prototypes = min(tried, key=lambda pair: (pair[0] + _EASY) / _SHARE_LEFT ** len(pair[1]))
     cluster, flipped, _ = _assign(all_sides, prototypes)
     lopsided = [mirror is not None and _compare(_mirrored(p, mirror)[None], p)[0][0] > 3 * cost for p in prototypes]
     return [f"view_{c + 1}" + ("_mirrored" if f and lopsided[c] else "") for c, f in zip(cluster, flipped, strict=True)]

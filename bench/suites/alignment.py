@@ -1,0 +1,113 @@
+"""Error and time beside dlib, what each part adds, confidence, and the choice of view."""
+
+import os
+import pickle
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import carshape
+from carshape._arguments import Floats
+from carshape.evaluation import scored_points
+from suites import peer
+from suites.common import Call, Case, cases, duration, figure, medians, race, table
+
+SETS = ("photos", "occluded", "street_test", "catalogue")
+ABLATION = {
+    "Coarse network and shape fit (`fast`)": {"method": "fast"},
+    "+ fine network and voting forests": {"observer": "votes"},
+    "+ close network (`robust`)": {},
+    "`robust` without the forests": {"observer": "network"},
+    "`robust` with a plain Gaussian fit for RANSAC": {"regulariser": "gaussian"},
+}
+
+
+def _calls(model: carshape.Model, photos: list[Case], view: bool = True, **recipe: str) -> list[Call]:
+    return [partial(model.align, c.grey, c.item.start_box, view=c.item.view if view else None, **recipe) for c in photos]
+
+
+def _figures(sets: dict[str, list[Case]], points_of: Callable[[Case], Floats]) -> list[float]:
+    errors = {name: np.array([case.error(points_of(case)) for case in own]) for name, own in sets.items()}
+    return [*(float(values.mean()) for values in errors.values()), float(np.mean(errors["photos"] > 10))]
+
+
+def _ours(model: carshape.Model, case: Case, **recipe: str) -> Floats:
+    return model.align(case.grey, case.item.start_box, view=case.item.view, **recipe).points
+
+
+def _plot(rows: dict[str, list[float]], times: dict[str, float], path: Path) -> None:
+    page, ((axes,),) = figure(1, 1, (6, 3.6))
+    for name, figures in rows.items():
+        axes.scatter(times[name] * 1e6, figures[0], color="grey" if "dlib" in name else "tab:blue")
+        axes.annotate(name, (times[name] * 1e6, figures[0]), xytext=(0, 7), textcoords="offset points", ha="center")
+    axes.set(xlabel="Median time of one call (µs)", ylabel="Error on photos (px)", xlim=(0, 1.2e6 * max(times.values())), ylim=(0, 9))
+    page.savefig(path)
+
+
+def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, list[Case]]) -> None:
+    labels = options.data / "cars/train.json"
+    scheme, training = carshape.read_dataset(labels), cases(labels)
+    runners, rows, sizes = {}, {}, {}
+    for kind in ("default", "tuned"):
+        name, predictor = f"dlib {kind}", peer.Predictor(scheme, training, tuned=kind == "tuned", brief=not options.train_dlib)
+        runners[name], sizes[name] = [predictor.call(case) for case in sets["photos"]], len(pickle.dumps(predictor.views))
+        rows[name] = _figures(sets, predictor.points) if options.train_dlib else list(peer.RECORDED[kind])
+    for method in ("fast", "robust"):
+        runners[method], sizes[method] = _calls(model, sets["photos"], method=method), len(pickle.dumps(model))
+        rows[method] = _figures(sets, partial(_ours, model, method=method))
+    all_times = race(runners, 15)
+    times = {name: float(np.median(values)) for name, values in all_times.items()}
+    table(
+        "Alignment" + ("" if options.train_dlib else " (dlib's errors are recorded ones; --train-dlib measures them)"),
+        ["", *SETS, "Failures", "Median time", "Mean time", "Median / dlib default's", "Model"],
+        [[name, *row[:4], f"{row[4]:.1%}", duration(times[name]), duration(all_times[name].mean()), times[name] / times["dlib default"], f"{sizes[name] / 1e6:.1f} MB"] for name, row in rows.items()],
+    )
+    _plot(rows, times, options.plots / "error-against-time.png")
+
+
+def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -> None:
+    clear, hidden = (carshape.read_dataset(options.data / f"cars/{name}.json") for name in SETS[:2])
+    given, chosen, occluded = carshape.evaluate(model, clear), carshape.evaluate(model, clear, choose_view=True), carshape.evaluate(model, hidden)
+    errors, confidence, covered = scored_points(given.outcomes + occluded.outcomes)
+    band = (confidence > 0.85) & (confidence < 0.95)
+    misses = np.concatenate([np.einsum("ka,kab,kb->k", d := (o.fit.points - o.item.points)[ok := np.isfinite(o.errors)], np.linalg.inv(o.fit.covariance[ok]), d) for o in given.outcomes + occluded.outcomes])
+    times = medians({"given": _calls(model, photos), "chosen": _calls(model, photos, view=False)})
+    rows = {
+        "`hidden_auc` on occluded": occluded.hidden_auc,
+        "`wrong_auc` on occluded": occluded.wrong_auc,
+        "Seen and right, of points with confidence 0.85 to 0.95": float(np.mean((errors[band] <= 10) & ~covered[band])),
+        "Labels inside the 90% ellipse": float(np.mean(misses < 4.605)),
+        "View not given: `view_right`": chosen.view_right,
+        "View not given: `answered`": chosen.answered,
+        "View not given: error / view given": chosen.mean / given.mean,
+        "View not given: time / view given": times["chosen"] / times["given"],
+    }
+    table("Confidence and the choice of view", ["", "Measured"], [[name, f"{value:.3f}"] for name, value in rows.items()])
+
+
+def _levels(options: Namespace) -> None:
+    rows = []
+    for level in ("avx512", "avx2", "baseline"):
+        command = [sys.executable, "-m", "suites.alignment", options.data.resolve(), os.path.abspath(options.model or carshape.model.BUNDLED)]
+        used, *times = subprocess.check_output(command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True).split()
+        rows.append([used, *(duration(float(value)) for value in times)])
+    table("CPU levels", ["Level", "`robust`", "`fast`"], rows)
+
+
+def run(options: Namespace) -> None:
+    model, sets = carshape.load(options.model), {name: cases(options.data / f"cars/{name}.json") for name in SETS}
+    _against_dlib(options, model, sets)
+    times = medians({name: _calls(model, sets["photos"], **recipe) for name, recipe in ABLATION.items()})
+    table("What each part adds", ["", *SETS, "Time"], [[name, *_figures(sets, partial(_ours, model, **recipe))[:4], duration(times[name])] for name, recipe in ABLATION.items()])
+    _confidence(options, model, sets["photos"])
+    _levels(options)
+
+
+if __name__ == "__main__":  # one CPU level, which is fixed for the life of a process
+    loaded, sample = carshape.load(sys.argv[2]), cases(Path(sys.argv[1]) / "cars/photos.json")
+    print(carshape.cpu_level(), *medians({m: _calls(loaded, sample, method=m) for m in ("robust", "fast")}).values())

@@ -1,0 +1,74 @@
+"""Timing, scoring and printing."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import carshape
+from carshape._arguments import Floats, Image
+from carshape.datasets import Item
+from carshape.evaluation import CAP
+
+Call = Callable[[], object]
+
+
+@dataclass
+class Case:
+    item: Item
+    grey: Image
+
+    @property
+    def unit(self) -> float:
+        """One px at a box diagonal of 282, in the photo's px."""
+        return float(np.hypot(*self.item.box[2:]) / 282)
+
+    def errors(self, points: Floats) -> Floats:
+        return np.minimum(np.linalg.norm(points - self.item.points, axis=1) / self.unit, CAP)
+
+    def error(self, points: Floats) -> float:
+        errors = self.errors(points)
+        return float(np.nanmean(errors)) if np.isfinite(errors).sum() >= self.item.labelled.sum() / 2 else CAP
+
+
+def cases(labels: Path) -> list[Case]:
+    return [Case(item, item.photo.read(grey=True)) for item in carshape.read_dataset(labels)]
+
+
+def seconds(call: Call) -> float:
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+def race(runners: dict[str, Sequence[Call]], rounds: int = 7) -> dict[str, Floats]:
+    """The seconds of every call. Runners take turns, so that a change in the machine's load falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    for _ in range(rounds):
+        for name, calls in runners.items():
+            times[name] += [seconds(call) for call in calls]
+    return {name: np.array(values) for name, values in times.items()}
+
+
+def medians(runners: dict[str, Sequence[Call]], rounds: int = 7) -> dict[str, float]:
+    return {name: float(np.median(values)) for name, values in race(runners, rounds).items()}
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |", flush=True)
+
+
+def duration(value: float) -> str:
+    return f"{value * 1e6:.0f} µs" if value < 1e-3 else f"{value * 1e3:.1f} ms" if value < 1 else f"{value:.1f} s"
+
+
+def figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Any, Any]:
+    from matplotlib.figure import Figure
+
+    page = Figure(size, dpi=90, layout="constrained")
+    return page, page.subplots(rows, columns, squeeze=False)

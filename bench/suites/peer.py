@@ -1,0 +1,74 @@
+"""dlib's shape predictor: one for each view, with mirror pairs pooled."""
+
+from collections.abc import Sequence
+
+import dlib
+import numpy as np
+
+from carshape._arguments import Floats, Image, Numbers
+from carshape.datasets import Dataset
+from carshape.training.scheme import mirror_pairs
+from suites.common import Call, Case
+
+TUNED = {"cascade_depth": 15, "nu": 0.06, "feature_pool_size": 800, "feature_pool_region_padding": 0.1, "num_test_splits": 50, "oversampling_amount": 4}
+RECORDED = {"default": (7.6, 13.8, 10.9, 5.2, 0.22), "tuned": (7.0, 11.4, 11.2, 4.8, 0.19)}
+"""Errors on photos, occluded, street_test and catalogue, and failures on photos, from a full training on cars/train."""
+
+
+def rectangle(box: Numbers) -> dlib.rectangle:
+    x, y, width, height = box
+    return dlib.rectangle(round(x), round(y), round(x + width), round(y + height))
+
+
+def _pooled(view: str) -> str:
+    return view.replace("right", "left")
+
+
+class Predictor:
+    def __init__(self, scheme: Dataset, training: Sequence[Case], *, tuned: bool, brief: bool = False) -> None:
+        """A `brief` one is of the full size, and so as fast, but is not accurate."""
+        self.mirror, self.views = mirror_pairs(scheme), {}
+        options, random = dlib.shape_predictor_training_options(), np.random.default_rng(0)
+        for name, value in (TUNED if tuned else {}).items():
+            setattr(options, name, value)
+        options.oversampling_amount = 2 if brief else options.oversampling_amount
+        for view in sorted({_pooled(case.item.view) for case in training}):
+            own = [case for case in training if _pooled(case.item.view) == view][: 25 if brief else None]
+            facing = [self._facing(case, case.item.box) for case in own]
+            landmarks = np.flatnonzero(np.isfinite([points[:, 0] for _, _, points in facing]).mean(axis=0) > 0.1)
+            images, objects = [], []
+            for n, (image, (x, y, *size), points) in enumerate(facing * (8 if tuned and not brief else 1)):
+                rough = size * np.exp(random.normal(0, 0.06, 2))
+                corner = np.add((x, y), (size - rough) / 2) + random.normal(0, 0.04, 2) * size
+                parts = [dlib.point(*np.round(p).astype(int).tolist()) if np.isfinite(p[0]) else dlib.point(2**63 - 1, 2**63 - 1) for p in points[landmarks]]
+                occluded = n // len(own) % 2 == 1
+                images.append(_occluded(image, points[landmarks], facing[random.integers(len(own))][0], random) if occluded else image)
+                objects.append([dlib.full_object_detection(rectangle((*corner, *rough)), parts)])
+            self.views[view] = dlib.train_shape_predictor(images, objects, options), landmarks
+
+    def _facing(self, case: Case, box: Numbers) -> tuple[Image, Numbers, Floats]:
+        if "right" not in case.item.view:
+            return case.grey, box, case.item.points
+        last = case.grey.shape[1] - 1
+        return case.grey[:, ::-1].copy(), (last - box[0] - box[2], *box[1:]), case.item.points[self.mirror] * (-1, 1) + (last, 0)
+
+    def call(self, case: Case) -> Call:
+        """The bare call: mirroring the image and reading the points out are not timed."""
+        image, box, _ = self._facing(case, case.item.start_box)
+        predictor, region = self.views[_pooled(case.item.view)][0], rectangle(box)
+        return lambda: predictor(image, region)
+
+    def points(self, case: Case) -> Floats:
+        points = np.full_like(case.item.points, np.nan)
+        points[self.views[_pooled(case.item.view)][1]] = [(p.x, p.y) for p in self.call(case)().parts()]
+        return (points * (-1, 1) + (case.grey.shape[1] - 1, 0))[self.mirror] if "right" in case.item.view else points
+
+
+def _occluded(image: Image, points: Floats, other: Image, random: np.random.Generator) -> Image:
+    image = image.copy()
+    for x, y in random.permutation(points[np.isfinite(points[:, 0])])[:2].astype(int):
+        half = random.integers(15, 40, 2)
+        patch = image[max(y - half[1], 0) : max(y + half[1], 0), max(x - half[0], 0) : max(x + half[0], 0)]
+        source = other[: patch.shape[0], : patch.shape[1]]
+        patch[: source.shape[0], : source.shape[1]] = source
+    return image

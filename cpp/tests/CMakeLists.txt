@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+add_executable(carshape_tests ${tests})
+carshape_internal(carshape_tests)
+target_compile_definitions(carshape_tests PRIVATE CARSHAPE_MODEL="${carshape_MODEL}")
+target_link_libraries(carshape_tests PRIVATE carshape GTest::gtest_main)
+foreach(level baseline avx2 avx512)
+  add_test(NAME ${level} COMMAND carshape_tests)
+  set_tests_properties(${level} PROPERTIES ENVIRONMENT CARSHAPE_CPU=${level})
+endforeach()
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz_model fuzz_model.cpp)
+  carshape_internal(fuzz_model)
+  target_link_libraries(fuzz_model PRIVATE carshape -fsanitize=fuzzer)
+endif()

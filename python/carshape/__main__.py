@@ -1,0 +1,3 @@
+from carshape.cli import main
+
+main()

@@ -1,0 +1,53 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import carshape
+from carshape import _core
+from carshape._files import replacing
+from carshape.cli.common import DEFAULT_OUTPUT, ModelOption, protect, say
+from carshape.errors import ModelError
+
+
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The picture. The clip goes beside it, as a .gif.")] = DEFAULT_OUTPUT / "demo.png",
+    seed: Annotated[int, typer.Option(min=0, help="Picks the car and the street.")] = 0,
+    model: ModelOption = None,
+) -> None:
+    """Render a partly hidden car, align it, and track another through a short clip."""
+    from carshape import synthetic
+    from carshape.images import to_pillow, write_image
+
+    loaded, clip = carshape.load(model), output.with_suffix(".gif")
+    if loaded.names != synthetic.NAMES:
+        raise ModelError("the demo shows a car, so it needs a model with the car's landmarks")
+    protect([model], [output, clip])
+
+    def error(fit: carshape.Fit, truth: synthetic.Truth) -> float:
+        distances = np.linalg.norm(fit.points - truth.points, axis=1)
+        return float(np.nanmean(distances) * _core.STANDARD_DIAGONAL / np.hypot(*truth.box[2:]))
+
+    image, truth = synthetic.photo(seed, azimuth=42, hidden=True)
+    rough, seconds = np.add(truth.box, (9, -6, -12, 8)), []
+    for _ in range(21):
+        began = time.perf_counter()
+        fit = loaded.align(image, rough)
+        seconds.append(time.perf_counter() - began)
+    write_image(output, carshape.draw(image, fit))
+    unseen = [name for name, chance, seen in zip(fit.names, fit.confidence, fit.inliers, strict=True) if chance and not seen]
+    say(f"Aligned a {fit.view} car in {1000 * np.median(seconds):.2f} ms, with an error of {error(fit, truth):.1f} px at a 282 px diagonal.")
+    say(f"Filled in: {', '.join(unseen) or 'nothing'}. Picture: {output}")
+
+    tracker, frames, errors = carshape.Tracker(loaded), [], []
+    for frame, truth in synthetic.drive(40, seed):
+        fits = tracker.update(frame)
+        errors += [error(found, truth) for found in fits[:1]]
+        frames.append(to_pillow(carshape.draw(frame, fits)))
+    palette = frames[len(frames) // 2].quantize(255)
+    first, *rest = (frame.quantize(palette=palette, dither=0) for frame in frames)  # type: ignore[arg-type]
+    with replacing(clip) as draft:
+        first.save(draft, save_all=True, append_images=rest, duration=70, loop=0)
+    say(f"Tracked a car in {len(errors)} of {len(frames)} frames, with an error of {np.mean(errors or [np.nan]):.1f} px. Clip: {clip}")

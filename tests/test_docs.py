@@ -1,0 +1,76 @@
+"""The examples and the manual's code run as they stand."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from conftest import KITE_NAMES, ROOT, run
+
+from carshape import synthetic
+
+EXAMPLES = {
+    "01_one_photo.py": "filled in",
+    "02_live_tracking.py": "car 1, half_front_left",
+    "03_behind_another_detector.py": "[nan nan] became",
+    "04_line_drawing.py": r"within 0.",
+    "06_many_machines.py": "8 cars in 8 photos",
+}
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")]
+
+
+def samples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples(tmp_path, name):
+    assert EXAMPLES[name] in subprocess.check_output([sys.executable, ROOT / "examples" / name], cwd=tmp_path, text=True)
+
+
+@pytest.fixture
+def files(tmp_path, write_kites):
+    """What the pages' code refers to."""
+    cv2.imwrite(str(tmp_path / "street.jpg"), synthetic.photo(0, azimuth=42)[0])
+    video = cv2.VideoWriter(str(tmp_path / "clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (640, 320))
+    for frame, _ in synthetic.drive(10):
+        video.write(frame)
+    video.release()
+    write_kites(KITE_NAMES)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_in_the_manual(files, page):
+    done = subprocess.run([sys.executable, "-c", "\n".join(samples(page, "python"))], cwd=files, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_links_in_the_manual_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_a_cpp_program_with_other_flags_matches_python(model, car, tmp_path):
+    package = Path(run("info", "--cmake-dir").stdout.strip())
+    source = shutil.copytree(ROOT / "examples/05_cpp", tmp_path / "source")
+    (source / "manual.cpp").write_text(samples(ROOT / "docs/cpp.md", "cpp")[0])
+    with (source / "CMakeLists.txt").open("a") as lists:
+        lists.write("add_library(manual manual.cpp)\ntarget_link_libraries(manual carshape::carshape)\n")
+    flags = "-O2 -march=native" if platform.machine() == "x86_64" else "-O2"
+    subprocess.run(["cmake", "-S", source, "-B", tmp_path, f"-Dcarshape_DIR={package}", f"-DCMAKE_CXX_FLAGS={flags}"], check=True)
+    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    grey = cv2.cvtColor(car[0], cv2.COLOR_BGR2GRAY)
+    cv2.imwrite(str(tmp_path / "car.pgm"), grey)
+    lines = subprocess.check_output([tmp_path / "find_cars", tmp_path / "car.pgm"], text=True).splitlines()
+    (fit,) = model.detect(grey)
+    assert len(lines) == 14
+    for name, x, y in map(str.split, lines):
+        np.testing.assert_allclose((float(x), float(y)), fit[name], atol=1e-6)

@@ -1,0 +1,109 @@
+import cv2
+import numpy as np
+import pytest
+from conftest import error_of
+
+import carshape
+from carshape import synthetic
+from carshape._core import overlap
+
+BLUE, WHITE = synthetic.Car(), synthetic.Car(half_length=2.0, belt=1.05, roof=1.6, boot=0.2, colour=(225, 225, 225))
+
+
+def scene(*cars, seed=0, size=(800, 360)):
+    """Each car is (car, azimuth, centre, scale), far ones first."""
+    picture = synthetic.clutter(size, np.random.default_rng(seed))
+    return picture, [synthetic.paint(picture, *car) for car in cars]
+
+
+def id_at(fits, truth):
+    return next((fit.track_id for fit in fits if overlap(fit.box, truth.box) > 0.6), None)
+
+
+def test_detection_finds_each_car_once(model):
+    picture, truths = scene((BLUE, 40, (180, 230), 55), (WHITE, 270, (560, 200), 22))
+    fits = model.detect(picture)
+    assert len(fits) == 2 and fits[0].score >= fits[1].score
+    for truth in truths:
+        assert min(error_of(fit, truth) for fit in fits if overlap(fit.box, truth.box) > 0.6) < 8
+    assert model.detect(scene()[0]) == []
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 3000), (3000, 3), (90, 90)])
+def test_odd_sizes_hold_nothing(model, size):
+    assert model.detect(np.zeros(size, np.uint8)) == carshape.Tracker(model).update(np.zeros(size, np.uint8)) == []
+
+
+def test_a_car_is_found_across_the_tiles_of_a_large_photo(model, car):
+    image, truth = car
+    large = np.full((2400, 3000, 3), 120, np.uint8)
+    large[1040:1360, 730:1250] = image
+    (fit,) = model.detect(large)
+    assert overlap(fit.box, np.add(truth.box, (730, 1040, 0, 0))) > 0.7
+
+
+def test_a_full_turn_keeps_one_id_through_every_view(model):
+    tracker, views, errors = carshape.Tracker(model), set(), []
+    for azimuth in range(40, 400, 3):
+        picture, (truth,) = scene((BLUE, azimuth, (260, 200), 65), size=(520, 320))
+        (fit,) = tracker.update(picture)
+        assert fit.track_id == 1
+        views.add(fit.view)
+        errors.append(min(error_of(fit, truth), 40))
+    assert views == set(model.views)
+    assert np.mean(errors) < 6
+
+
+def test_crossing_cars_keep_their_ids(model):
+    tracker, ids = carshape.Tracker(model), []
+    for x in range(0, 481, 10):
+        picture, truths = scene((WHITE, 270, (160 + x, 205), 48), (BLUE, 90, (640 - x, 225), 55))
+        fits = tracker.update(picture)
+        ids.append([id_at(fits, truth) for truth in truths])
+    assert ids[0] == ids[-1] and sorted(ids[0]) == [1, 2] and len(fits) == 2
+
+
+@pytest.mark.parametrize("cover", [np.s_[140:310, 100:560], np.s_[:]])
+def test_ten_hidden_frames_are_coasted_through(model, cover):
+    tracker = carshape.Tracker(model)
+    for frame in range(26):
+        picture, (truth,) = scene((BLUE, 270, (230 + 6 * frame, 220), 55))
+        if 10 <= frame < 20:
+            picture[cover] = 110
+        (fit,) = tracker.update(picture)
+        assert id_at([fit], truth) == 1
+        assert fit.inliers.any() == (not 10 <= frame < 20)
+
+
+def test_a_cut_starts_new_tracks_and_a_new_size_does_not(model):
+    tracker, first = carshape.Tracker(model), scene((BLUE, 40, (400, 220), 65))[0]
+    assert [[fit.track_id for fit in tracker.update(first)] for _ in range(3)] == [[1]] * 3
+    assert [fit.track_id for fit in tracker.update(cv2.resize(first, (1200, 540)))] == [1]
+    second = 255 - scene(seed=4)[0]
+    synthetic.paint(second, WHITE, 40, (400, 220), 65)
+    assert [[fit.track_id for fit in tracker.update(second)] for _ in range(20)] == [[2]] * 20
+
+
+def test_cars_that_enter_are_found_and_those_that_leave_are_dropped(model):
+    tracker = carshape.Tracker(model)
+    seen = [[fit.track_id for fit in tracker.update(scene((BLUE, 270, (x, 220), 45))[0])] for x in range(-150, 1000, 15)]
+    assert seen[0] == seen[-1] == [] and seen[30] == [1]
+    assert {track for ids in seen for track in ids} == {1}
+
+
+def test_a_still_car_stays_still_in_noise(model, car):
+    tracker, random = carshape.Tracker(model), np.random.default_rng(0)
+    frames = (np.clip(car[0][..., 1] + random.normal(0, 3, car[0].shape[:2]), 0, 255).astype(np.uint8) for _ in range(50))
+    points = np.array([tracker.update(frame)[0].points for frame in frames])
+    assert np.nanmean(np.linalg.norm(np.diff(points[10:], axis=0), axis=2)) < 0.1
+
+
+def test_a_callers_boxes_start_tracks_once(model, car):
+    image, truth = car
+    tracker = carshape.Tracker(model, detect=False)
+    assert tracker.update(image) == []
+    assert tracker.add(image, truth.box).track_id == tracker.add(image, np.add(truth.box, 4)).track_id == 1
+    (fit,) = tracker.update(image)
+    assert error_of(fit, truth) < 5
+    with pytest.raises(ValueError, match="box"):
+        tracker.add(image, (0, 0, -1, 5))
