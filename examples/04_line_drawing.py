@@ -17,5 +17,7 @@ cv2.polylines(drawing, list(lines.round().astype(np.int32)), False, 255)
 
 segments = pgh.trace(drawing)
 found = model.search(segments)
-print(f"{len(segments)} segments; the shape was found within {np.linalg.norm(found.points - truth, axis=1).mean():.1f} px")
+print(
+    f"{len(segments)} segments; the shape was found within {np.linalg.norm(found.points - truth, axis=1).mean():.1f} px"
+)
 cv2.imwrite("labels.png", pgh.draw_labels(segments, model.label(segments)[:, 3], (512, 512)))

@@ -20,7 +20,9 @@ def error_of(fit, truth):
 
 def run(*arguments, cwd=None, check=True):
     """The command line, in a process of its own."""
-    done = subprocess.run([sys.executable, "-m", "carshape", *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "carshape", *map(str, arguments)], cwd=cwd, capture_output=True, text=True
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == 0 or not check, done.stderr
     return done
@@ -73,7 +75,10 @@ def write_kites(tmp_path):
         labels = {
             "categories": [{"id": 1, "name": "kite", "keypoints": names}],
             "images": [{"id": n, "file_name": f"{n}.png"} for n in range(20)],
-            "annotations": [{"id": n, "image_id": n, "category_id": 1, "keypoints": np.c_[p, [2] * 5].ravel().tolist()} for n, p in enumerate(points)],
+            "annotations": [
+                {"id": n, "image_id": n, "category_id": 1, "keypoints": np.c_[p, [2] * 5].ravel().tolist()}
+                for n, p in enumerate(points)
+            ],
         }
         (tmp_path / "labels.json").write_text(json.dumps(labels))
 

@@ -14,7 +14,10 @@ with atheris.instrument_imports(include=["carshape"]):
 import writers
 
 FOLDER = Path(tempfile.mkdtemp())
-TARGETS = [(writers.write(w, FOLDER / w.__name__),) * 2 for w in (writers.coco, writers.yolo, writers.cvat, writers.dlib, writers.pts)]
+TARGETS = [
+    (writers.write(w, FOLDER / w.__name__),) * 2
+    for w in (writers.coco, writers.yolo, writers.cvat, writers.dlib, writers.pts)
+]
 TARGETS.append((FOLDER / "yolo/labels/train/a.txt", FOLDER / "yolo/data.yaml"))
 CLEAN = [file.read_bytes() for file, _ in TARGETS]
 

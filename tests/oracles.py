@@ -11,7 +11,12 @@ def hog_blocks(grey, cell=8, block=2, bins=9):
     votes = np.hypot(gx, gy)[..., None] * np.maximum(1 - distance, 0)
     rows, columns = grey.shape[0] // cell, grey.shape[1] // cell
     cells = votes[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell, bins).sum(axis=(1, 3))
-    raw = np.array([[cells[i : i + block, j : j + block].ravel() for j in range(columns - block + 1)] for i in range(rows - block + 1)])
+    raw = np.array(
+        [
+            [cells[i : i + block, j : j + block].ravel() for j in range(columns - block + 1)]
+            for i in range(rows - block + 1)
+        ]
+    )
     clipped = np.minimum(raw / np.sqrt((raw**2).sum(axis=2, keepdims=True) + cell**4), 0.2)
     return clipped / np.sqrt((clipped**2).sum(axis=2, keepdims=True) + 1e-3)
 
@@ -44,7 +49,9 @@ def shape_posterior(model, points, noise):
     for _ in range(500):
         matrix, shift = procrustes(shape[seen], points[seen])
         offsets = ((points[seen] - shift) @ np.linalg.inv(matrix) - model.mean[seen]).ravel()
-        pull = np.linalg.solve(full[np.ix_(rows, rows)] + noise**2 / np.linalg.det(matrix) * np.eye(rows.sum()), offsets)
+        pull = np.linalg.solve(
+            full[np.ix_(rows, rows)] + noise**2 / np.linalg.det(matrix) * np.eye(rows.sum()), offsets
+        )
         shape = model.mean + (modal[:, rows] @ pull).reshape(-1, 2)
     return (model.mean + (full[:, rows] @ pull).reshape(-1, 2)) @ matrix + shift
 
@@ -59,7 +66,9 @@ def pgh_histograms(segments, binning, samples=400):
     for i, (x, y) in enumerate(steps / lengths[:, None]):
         along, across = ((beads - segments[i].mean(axis=0)) @ [[x, -y], [y, x]] / binning.radius).transpose(2, 0, 1)
         inside = (np.hypot(along, across) < 1) & (np.arange(len(segments)) != i)[:, None]
-        distance = {"signed": (across + 1) / 2, "unsigned": np.abs(across), "radial": np.hypot(along, across)}[binning.distance]
+        distance = {"signed": (across + 1) / 2, "unsigned": np.abs(across), "radial": np.hypot(along, across)}[
+            binning.distance
+        ]
         owner = np.nonzero(inside)[0]
         angle = np.round((angles[owner] - angles[i]) / np.pi * size[0]).astype(int) % size[0]
         bins = angle, ((along[inside] + 1) / 2 * size[1]).astype(int), (distance[inside] * size[2]).astype(int)

@@ -8,11 +8,10 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from conftest import error_of
 
-import carshape
 from carshape import synthetic
 from carshape.model import METHODS
+from conftest import error_of
 
 OBSERVERS = ["network", "votes", "both", "posterior", "pgh", "grey_profile", "strongest_edge", "nearest_edge"]
 REGULARISERS = ["ransac", "gaussian", "bpsi", "btsm", "asm"]
@@ -42,7 +41,9 @@ def test_the_view_is_chosen_and_mirrors_agree(model, car):
     x, y, width, height = truth.box
     mirrored = model.align(image[:, ::-1], (image.shape[1] - 1 - x - width, y, width, height))
     assert (fit.view, mirrored.view) == ("half_front_left", "half_front_right")
-    assert np.linalg.norm(mirrored["right_front_wheel"] * (-1, 1) + (image.shape[1] - 1, 0) - fit["left_front_wheel"]) < 1
+    assert (
+        np.linalg.norm(mirrored["right_front_wheel"] * (-1, 1) + (image.shape[1] - 1, 0) - fit["left_front_wheel"]) < 1
+    )
 
 
 def test_a_hidden_wheel_is_filled_in_and_flagged(model, car):
@@ -69,7 +70,9 @@ def test_points_outside_the_image_are_predicted(model, car):
 @pytest.mark.parametrize("scale", [0.3, 10])
 def test_small_and_large_cars(model, car, scale):
     image, truth = car
-    resized = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    resized = cv2.resize(
+        image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    )
     fit = model.align(resized, np.multiply(truth.box, scale), view=truth.view)
     fit.points = (fit.points + 0.5) / scale - 0.5
     assert error_of(fit, truth) < 6
@@ -87,7 +90,9 @@ def test_a_start_is_refined(model, car):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_improves_on_a_shifted_start(model, car, method):
     image, truth = car
-    assert error_of(model.align(image, start=truth.points + (9, 9), view=truth.view, method=method), truth) < (20 if "_edge" in method else 11)
+    assert error_of(model.align(image, start=truth.points + (9, 9), view=truth.view, method=method), truth) < (
+        20 if "_edge" in method else 11
+    )
     for picture in np.zeros((200, 300), np.uint8), np.random.default_rng(0).integers(0, 256, (200, 300), np.uint8):
         fit = model.align(picture, (25, 35, 250, 130), view="profile_right", method=method)
         assert np.isfinite(fit.points[model.landmarks("profile_right")]).all()
@@ -98,7 +103,9 @@ def test_every_method_improves_on_a_shifted_start(model, car, method):
 @pytest.mark.parametrize("observer", OBSERVERS)
 def test_every_observer_works_with_every_regulariser(model, car, observer, regulariser):
     image, truth = car
-    assert error_of(model.align(image, truth.box, view=truth.view, observer=observer, regulariser=regulariser), truth) < 25
+    assert (
+        error_of(model.align(image, truth.box, view=truth.view, observer=observer, regulariser=regulariser), truth) < 25
+    )
 
 
 def test_layout_in_memory_changes_nothing(model, car):
@@ -106,7 +113,16 @@ def test_layout_in_memory_changes_nothing(model, car):
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     expected = model.align(grey, truth.box)
     wide = np.repeat(image, 2, axis=1)
-    for variant in (image, np.asfortranarray(image), np.asfortranarray(grey), wide[:, ::2], image[::-1].copy()[::-1], image[..., ::-1].copy()[..., ::-1], grey[..., None], cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)):
+    for variant in (
+        image,
+        np.asfortranarray(image),
+        np.asfortranarray(grey),
+        wide[:, ::2],
+        image[::-1].copy()[::-1],
+        image[..., ::-1].copy()[..., ::-1],
+        grey[..., None],
+        cv2.cvtColor(image, cv2.COLOR_BGR2BGRA),
+    ):
         assert_same(model.align(variant, truth.box), expected)
 
 
@@ -177,4 +193,7 @@ def test_every_cpu_level_gives_the_same_points(car, tmp_path):
 @pytest.mark.skipif(platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64")
 def test_an_old_cpu_runs_the_baseline(car, tmp_path, monkeypatch):
     monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # it would force NumPy's own code onto a newer CPU
-    assert probe(tmp_path, car[0], launcher=["qemu-x86_64", "-cpu", "Nehalem"]) == ["baseline", probe(tmp_path, car[0])[1]]
+    assert probe(tmp_path, car[0], launcher=["qemu-x86_64", "-cpu", "Nehalem"]) == [
+        "baseline",
+        probe(tmp_path, car[0])[1],
+    ]

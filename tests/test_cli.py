@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from conftest import run
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import carshape
 from carshape import synthetic
+from conftest import run
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", "[red]\x1b[2J", "d", "e"]
 
@@ -51,7 +51,9 @@ def test_a_second_run_does_not_read_its_own_pictures(photos):
 def test_inputs_are_never_overwritten(photos):
     before = (photos / "in/a/car.jpg").read_bytes()
     for option in "-o", "--json", "--csv":
-        assert "overwritten" in run("align", "in/a/car.jpg", option, "in/b/../a/car.jpg", cwd=photos, check=False).stderr
+        assert (
+            "overwritten" in run("align", "in/a/car.jpg", option, "in/b/../a/car.jpg", cwd=photos, check=False).stderr
+        )
     assert (photos / "in/a/car.jpg").read_bytes() == before
 
 
@@ -59,7 +61,9 @@ def test_a_box_gives_what_python_gives(model, photos):
     run("align", "in/a/*.jpg", "--box", 130, 130, 260, 140, "--json", "r.json", "-o", "one.png", cwd=photos)
     (result,) = json.loads((photos / "r.json").read_text())
     expected = model.align(cv2.imread(str(photos / "in/a/car.jpg")), (130, 130, 260, 140))
-    np.testing.assert_allclose(np.reshape(result["keypoints"], (-1, 3))[:, :2], np.nan_to_num(expected.points), atol=0.05)
+    np.testing.assert_allclose(
+        np.reshape(result["keypoints"], (-1, 3))[:, :2], np.nan_to_num(expected.points), atol=0.05
+    )
     assert (photos / "one.png").is_file()
 
 
@@ -67,7 +71,9 @@ def test_exports_read_back_and_pycocotools_scores_them(photos):
     run("align", "in", "--no-pictures", "--coco", "labels.json", "--json", "results.json", "--yolo", "yolo", cwd=photos)
     coco, yolo = carshape.read_dataset(photos / "labels.json"), carshape.read_dataset(photos / "yolo")
     assert coco.names == yolo.names
-    np.testing.assert_allclose(np.sort([i.points for i in yolo], axis=0), np.sort([i.points for i in coco], axis=0), atol=0.01)
+    np.testing.assert_allclose(
+        np.sort([i.points for i in yolo], axis=0), np.sort([i.points for i in coco], axis=0), atol=0.01
+    )
     truth = COCO(photos / "labels.json")
     scorer = COCOeval(truth, truth.loadRes(str(photos / "results.json")), "keypoints")
     scorer.params.kpt_oks_sigmas = np.full(28, 0.05)
@@ -79,7 +85,9 @@ def test_exports_read_back_and_pycocotools_scores_them(photos):
 def test_train_evaluate_and_info_keep_names_as_text(tmp_path, write_kites):
     write_kites(HOSTILE)
     assert "Held-out error" in run("train", "labels.json", "-o", "k.model", "--effort", 0.1, cwd=tmp_path).stderr
-    figures = json.loads(run("evaluate", "labels.json", "-m", "k.model", "--json", "--report", "r.html", cwd=tmp_path).stdout)
+    figures = json.loads(
+        run("evaluate", "labels.json", "-m", "k.model", "--json", "--report", "r.html", cwd=tmp_path).stdout
+    )
     assert figures["objects"] == 20 and figures["mean"] < 10
     page = (tmp_path / "r.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page
@@ -123,7 +131,9 @@ def test_ctrl_c_leaves_valid_output(frames):
     assert len(lines) == frame_count(frames / "clip.mp4") < 600
 
 
-@pytest.mark.parametrize("arguments", [("track", "none.mp4"), ("info", "none.json"), ("align", "none.jpg"), ("demo", "-m", "none.model")])
+@pytest.mark.parametrize(
+    "arguments", [("track", "none.mp4"), ("info", "none.json"), ("align", "none.jpg"), ("demo", "-m", "none.model")]
+)
 def test_missing_files_get_one_line(tmp_path, arguments):
     done = run(*arguments, cwd=tmp_path, check=False)
     assert done.returncode == 1 and done.stderr.startswith("error:") and "none." in done.stderr

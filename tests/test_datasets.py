@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
-import writers
-from conftest import kites
 
 import carshape
+import writers
 from carshape import Dataset, DatasetError, read_dataset
+from conftest import kites
 
 ROUNDING = {writers.coco: 1e-9, writers.yolo: 1e-3, writers.cvat: 0.006, writers.dlib: 0.5, writers.pts: 1e-3}
 SAVED_AS = {
@@ -84,7 +84,8 @@ def test_a_yolo_label_without_its_image_is_named(tmp_path):
 def test_dlib_parts_are_ordered_as_numbers_and_ignored_boxes_are_not_objects(tmp_path):
     parts = "".join(f"<part name='{k}' x='{k}' y='0'/>" for k in (10, 2, 1))
     box = "<box top='0' left='0' width='9' height='9'"
-    (tmp_path / "a.xml").write_text(f"<dataset><images><image file='a.jpg'>{box}>{parts}</box>{box} ignore='1'>{parts}</box></image></images></dataset>")
+    boxes = f"{box}>{parts}</box>{box} ignore='1'>{parts}</box>"
+    (tmp_path / "a.xml").write_text(f"<dataset><images><image file='a.jpg'>{boxes}</image></images></dataset>")
     data = read_dataset(tmp_path)
     assert data.names == ["1", "2", "10"] and len(data) == 1 and data.photos[0].other_boxes == [(0, 0, 9, 9)]
 
@@ -120,7 +121,10 @@ def test_bad_files_are_refused_with_a_reason(tmp_path, name, content, message):
 def test_arrays_get_boxes_and_checks():
     images, points = kites(2)
     data = Dataset.from_arrays(images, points)
-    assert data[0].box == pytest.approx((*points[0].min(axis=0), *np.ptp(points[0], axis=0))) and data[0].image_path is None
+    assert (
+        data[0].box == pytest.approx((*points[0].min(axis=0), *np.ptp(points[0], axis=0)))
+        and data[0].image_path is None
+    )
     assert len(data[:1]) == 1
     with pytest.raises(ValueError, match="points"):
         Dataset.from_arrays(images, points[:1])
@@ -155,7 +159,10 @@ def test_real_files(shared, path, category, objects, landmarks, index, point):
     np.testing.assert_allclose(data[0].points[data.names.index(index) if isinstance(index, str) else index], point)
 
 
-@pytest.mark.parametrize(("path", "message"), [("coco/cvat-empty", "no annotations"), ("dlib/dlib/training.xml", "no landmarks"), ("pts", "read them apart")])
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("coco/cvat-empty", "no annotations"), ("dlib/dlib/training.xml", "no landmarks"), ("pts", "read them apart")],
+)
 def test_real_files_without_usable_landmarks_say_why(shared, path, message):
     with pytest.raises(DatasetError, match=message):
         read_dataset(shared / "formats" / path)

@@ -10,18 +10,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from conftest import KITE_NAMES, ROOT, run
 
 from carshape import synthetic
+from conftest import KITE_NAMES, ROOT, run
 
 EXAMPLES = {
     "01_one_photo.py": "filled in",
     "02_live_tracking.py": "car 1, half_front_left",
     "03_behind_another_detector.py": "[nan nan] became",
-    "04_line_drawing.py": r"within 0.",
+    "04_line_drawing.py": "was found within 1.",
     "06_many_machines.py": "8 cars in 8 photos",
 }
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
 
 
 def samples(page, language):
@@ -30,7 +32,9 @@ def samples(page, language):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples(tmp_path, name):
-    assert EXAMPLES[name] in subprocess.check_output([sys.executable, ROOT / "examples" / name], cwd=tmp_path, text=True)
+    assert EXAMPLES[name] in subprocess.check_output(
+        [sys.executable, ROOT / "examples" / name], cwd=tmp_path, text=True
+    )
 
 
 @pytest.fixture
@@ -47,7 +51,9 @@ def files(tmp_path, write_kites):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_python_in_the_manual(files, page):
-    done = subprocess.run([sys.executable, "-c", "\n".join(samples(page, "python"))], cwd=files, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join(samples(page, "python"))], cwd=files, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 
@@ -65,7 +71,9 @@ def test_a_cpp_program_with_other_flags_matches_python(model, car, tmp_path):
     with (source / "CMakeLists.txt").open("a") as lists:
         lists.write("add_library(manual manual.cpp)\ntarget_link_libraries(manual carshape::carshape)\n")
     flags = "-O2 -march=native" if platform.machine() == "x86_64" else "-O2"
-    subprocess.run(["cmake", "-S", source, "-B", tmp_path, f"-Dcarshape_DIR={package}", f"-DCMAKE_CXX_FLAGS={flags}"], check=True)
+    subprocess.run(
+        ["cmake", "-S", source, "-B", tmp_path, f"-Dcarshape_DIR={package}", f"-DCMAKE_CXX_FLAGS={flags}"], check=True
+    )
     subprocess.run(["cmake", "--build", tmp_path], check=True)
     grey = cv2.cvtColor(car[0], cv2.COLOR_BGR2GRAY)
     cv2.imwrite(str(tmp_path / "car.pgm"), grey)

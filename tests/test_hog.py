@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
-import oracles
 import pytest
 
+import oracles
 from carshape import hog
 
 

@@ -21,7 +21,13 @@ def flipped(place):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "not a carshape"), (b"\x89PNG" * 99, "not a carshape"), (CONTENT[:-1], "cut short"), (CONTENT + b"\n", "too long"), (flipped(8), "upgrade")]
+    [
+        (b"", "not a carshape"),
+        (b"\x89PNG" * 99, "not a carshape"),
+        (CONTENT[:-1], "cut short"),
+        (CONTENT + b"\n", "too long"),
+        (flipped(8), "upgrade"),
+    ]
     + [(flipped(place), "checksum") for place in np.random.default_rng(0).integers(32, len(CONTENT), 5)],
     ids=lambda value: value if isinstance(value, str) else "",
 )

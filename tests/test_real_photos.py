@@ -4,10 +4,10 @@ import json
 import runpy
 
 import pytest
-from conftest import run
 
 import carshape
 from carshape._core import overlap
+from conftest import run
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,9 @@ def score(shared):
     return runpy.run_path(str(shared / "score.py"))["score"]
 
 
-@pytest.mark.parametrize(("name", "bound"), [("photos", 3.9), ("occluded", 6.5), ("street_test", 5.0), ("catalogue", 2.5)])
+@pytest.mark.parametrize(
+    ("name", "bound"), [("photos", 3.9), ("occluded", 6.5), ("street_test", 5.0), ("catalogue", 2.5)]
+)
 def test_our_figures_are_the_scorers(shared, score, tmp_path, name, bound):
     labels = shared / f"data/cars/{name}.json"
     ours = json.loads(run("evaluate", labels, "--json", "--results", tmp_path / "r.json").stdout)
@@ -27,7 +29,11 @@ def test_detection(model, shared, score):
     labels = shared / "data/cars/street_test.json"
     photos = carshape.read_dataset(labels).by_photo()
     found = {photo: model.detect(photo.read()) for photo in photos}
-    figures = score(labels, [carshape.export.coco_result(fit, image_id=photo.id) for photo, fits in found.items() for fit in fits], detect=True)
+    figures = score(
+        labels,
+        [carshape.export.coco_result(fit, image_id=photo.id) for photo, fits in found.items() for fit in fits],
+        detect=True,
+    )
     assert figures["ap"] > 0.5 and figures["ap_whole"] > 0.75
     empty = [photo for photo, items in photos.items() if not items and not photo.other_boxes]
     assert sum(len(found[photo]) for photo in empty) < len(empty) / 10

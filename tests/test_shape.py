@@ -1,10 +1,10 @@
 import pickle
 
 import numpy as np
-import oracles
 import pytest
 
 import carshape
+import oracles
 from carshape import shape, synthetic
 
 METHODS = ["ransac", "gaussian", "bpsi", "em", "btsm", "asm"]
@@ -14,7 +14,9 @@ def draw_shapes(count, seed):
     """Fourteen points with three true modes, in any pose."""
     fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
     mean, modes = fixed.uniform(-100, 100, (14, 2)), fixed.normal(0, 5, (3, 14, 2))
-    flat = (mean + np.einsum("nm,mkc->nkc", random.normal(size=(count, 3)), modes) + random.normal(0, 0.5, (count, 14, 2))) @ [1, 1j]
+    flat = (
+        mean + np.einsum("nm,mkc->nkc", random.normal(size=(count, 3)), modes) + random.normal(0, 0.5, (count, 14, 2))
+    ) @ [1, 1j]
     posed = flat * random.uniform(0.8, 1.2, (count, 1)) * np.exp(1j * random.uniform(-3, 3, (count, 1))) + 300
     return np.stack([posed.real, posed.imag], axis=-1)
 
@@ -54,7 +56,11 @@ def test_learning_finds_the_modes_despite_gaps_and_bad_shapes(learnt):
 def test_the_closed_form_matches_the_oracle(learnt):
     for points in spoil(draw_shapes(5, 3), 0, np.random.default_rng(0))[0]:
         points[[2, 7, 8]] = np.nan
-        np.testing.assert_allclose(learnt.fit(points, noise=1.5, method="gaussian").points, oracles.shape_posterior(learnt, points, 1.5), atol=0.05)
+        np.testing.assert_allclose(
+            learnt.fit(points, noise=1.5, method="gaussian").points,
+            oracles.shape_posterior(learnt, points, 1.5),
+            atol=0.05,
+        )
 
 
 def test_the_fixed_point_of_algorithm_1_is_the_closed_form(learnt):
@@ -72,7 +78,9 @@ def test_outliers_are_named_and_overruled(learnt):
     fits = learnt.fit_many(seen, noise=1.5)
     assert mean_error(fits.points, truth) < 1.6
     assert np.mean(fits.inliers == ~bad) > 0.99
-    assert mean_error(learnt.fit_many(seen, method="bpsi").points, truth) < mean_error(learnt.fit_many(seen, method="btsm").points, truth)
+    assert mean_error(learnt.fit_many(seen, method="bpsi").points, truth) < mean_error(
+        learnt.fit_many(seen, method="btsm").points, truth
+    )
 
 
 def test_covariances_cover_the_truth(learnt):
@@ -81,7 +89,9 @@ def test_covariances_cover_the_truth(learnt):
     seen[:, :5] = np.nan
     fits = learnt.fit_many(seen, noise=1.5)
     miss = fits.points - truth
-    assert np.mean(np.einsum("nka,nkab,nkb->nk", miss, np.linalg.inv(fits.covariance), miss) < 4.605) == pytest.approx(0.9, abs=0.04)
+    assert np.mean(np.einsum("nka,nkab,nkb->nk", miss, np.linalg.inv(fits.covariance), miss) < 4.605) == pytest.approx(
+        0.9, abs=0.04
+    )
 
 
 def test_the_right_candidate_is_picked_and_confidence_counts(learnt):
@@ -129,7 +139,9 @@ def test_the_bundled_shape_models_fit_a_car(model, view):
 
 def test_real_half_front_shapes(model, shared):
     data, view = carshape.read_dataset(shared / "data/cars/catalogue.json"), "half_front_left"
-    truth = np.array([item.points[model.landmarks(view)] * 282 / np.hypot(*item.box[2:]) for item in data if item.view == view])
+    truth = np.array(
+        [item.points[model.landmarks(view)] * 282 / np.hypot(*item.box[2:]) for item in data if item.view == view]
+    )
     truth = np.tile(truth[~np.isnan(truth).any(axis=(1, 2))], (5, 1, 1))
     shapes, random = model.shape_model(view), np.random.default_rng(0)
     assert mean_error(shapes.fit_many(spoil(truth, 4, random)[0], noise=1.5).points, truth) < 3.5

@@ -1,11 +1,11 @@
 import cv2
 import numpy as np
 import pytest
-from conftest import error_of
 
 import carshape
 from carshape import synthetic
 from carshape._core import overlap
+from conftest import error_of
 
 BLUE, WHITE = synthetic.Car(), synthetic.Car(half_length=2.0, belt=1.05, roof=1.6, boot=0.2, colour=(225, 225, 225))
 
@@ -86,14 +86,18 @@ def test_a_cut_starts_new_tracks_and_a_new_size_does_not(model):
 
 def test_cars_that_enter_are_found_and_those_that_leave_are_dropped(model):
     tracker = carshape.Tracker(model)
-    seen = [[fit.track_id for fit in tracker.update(scene((BLUE, 270, (x, 220), 45))[0])] for x in range(-150, 1000, 15)]
+    seen = [
+        [fit.track_id for fit in tracker.update(scene((BLUE, 270, (x, 220), 45))[0])] for x in range(-150, 1000, 15)
+    ]
     assert seen[0] == seen[-1] == [] and seen[30] == [1]
     assert {track for ids in seen for track in ids} == {1}
 
 
 def test_a_still_car_stays_still_in_noise(model, car):
     tracker, random = carshape.Tracker(model), np.random.default_rng(0)
-    frames = (np.clip(car[0][..., 1] + random.normal(0, 3, car[0].shape[:2]), 0, 255).astype(np.uint8) for _ in range(50))
+    frames = (
+        np.clip(car[0][..., 1] + random.normal(0, 3, car[0].shape[:2]), 0, 255).astype(np.uint8) for _ in range(50)
+    )
     points = np.array([tracker.update(frame)[0].points for frame in frames])
     assert np.nanmean(np.linalg.norm(np.diff(points[10:], axis=0), axis=2)) < 0.1
 

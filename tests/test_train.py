@@ -2,13 +2,13 @@ import pickle
 
 import numpy as np
 import pytest
-from conftest import KITE_NAMES, kites
 
 import carshape
 from carshape import Dataset, synthetic
 from carshape.model import METHODS
 from carshape.training.plan import make_plan
 from carshape.training.scheme import mirror_pairs
+from conftest import KITE_NAMES, kites
 
 
 def kite_set(count, seed=0, **options):
@@ -43,7 +43,10 @@ def test_a_trained_model_detects_and_has_every_method(trained):
 
 def test_the_seed_fixes_the_model_on_any_number_of_threads():
     data = kite_set(20)
-    one, two, other = (pickle.dumps(carshape.train(data, seed=seed, effort=0.02, threads=threads, progress=False)) for seed, threads in ((3, 1), (3, 3), (4, 2)))
+    one, two, other = (
+        pickle.dumps(carshape.train(data, seed=seed, effort=0.02, threads=threads, progress=False))
+        for seed, threads in ((3, 1), (3, 3), (4, 2))
+    )
     assert one == two != other
 
 

@@ -4,6 +4,7 @@ import json
 
 import cv2
 import numpy as np
+
 from conftest import kites
 
 NAMES = ["0", "1", "2", "3", "4"]
@@ -21,12 +22,23 @@ def write_images(folder, names):
 def coco(folder, names, prefix):
     write_images(folder / "images", names)
     annotations = [
-        {"id": n, "image_id": 7 * n, "category_id": 5, "bbox": BOX, "keypoints": np.nan_to_num(np.c_[p, p[:, 0] * 0 + 2]).ravel().tolist()}
+        {
+            "id": n,
+            "image_id": 7 * n,
+            "category_id": 5,
+            "bbox": BOX,
+            "keypoints": np.nan_to_num(np.c_[p, p[:, 0] * 0 + 2]).ravel().tolist(),
+        }
         for n, p in enumerate(POINTS)
     ]
     content = {
-        "categories": [{"id": 0, "name": "things"}, {"id": 5, "name": "kite", "keypoints": NAMES, "skeleton": [[1, 2]]}],
-        "images": [{"id": 7 * n, "file_name": prefix + name, "width": 280, "height": 240} for n, name in enumerate(names)],
+        "categories": [
+            {"id": 0, "name": "things"},
+            {"id": 5, "name": "kite", "keypoints": NAMES, "skeleton": [[1, 2]]},
+        ],
+        "images": [
+            {"id": 7 * n, "file_name": prefix + name, "width": 280, "height": 240} for n, name in enumerate(names)
+        ],
         "annotations": annotations,
     }
     return {"labels.json": json.dumps(content, indent=1, ensure_ascii=False)}
@@ -34,9 +46,12 @@ def coco(folder, names, prefix):
 
 def yolo(folder, names, prefix):
     write_images(folder / "images" / "train", names)
-    files = {"data.yaml": f"path: '{prefix.removesuffix('images/') or '.'}'\ntrain: images/train\nkpt_shape: [5, 3]\nnames:\n  0: kite\n"}
+    root = prefix.removesuffix("images/") or "."
+    files = {"data.yaml": f"path: '{root}'\ntrain: images/train\nkpt_shape: [5, 3]\nnames:\n  0: kite\n"}
     for name, points in zip(names, POINTS, strict=True):
-        values = np.r_[0.5, 0.5, 200 / 280, 0.75, np.nan_to_num(np.c_[points / (280, 240), points[:, 0] * 0 + 2]).ravel()]
+        values = np.r_[
+            0.5, 0.5, 200 / 280, 0.75, np.nan_to_num(np.c_[points / (280, 240), points[:, 0] * 0 + 2]).ravel()
+        ]
         files[f"labels/train/{name[:-4]}.txt"] = "0 " + " ".join(f"{value:.6f}" for value in values) + "\n"
     return files
 
@@ -45,9 +60,13 @@ def cvat(folder, names, prefix):
     write_images(folder / "images", names)
     body = ""
     for name, points in zip(names, POINTS, strict=True):
-        parts = [f'<points label="{k}" outside="{int(np.isnan(x))}" points="{np.nan_to_num(x):.2f},{np.nan_to_num(y):.2f}"/>\n' for k, (x, y) in enumerate(points)]
+        parts = [
+            f'<points label="{k}" outside="{int(x == 0)}" points="{x:.2f},{y:.2f}"/>\n'
+            for k, (x, y) in enumerate(np.nan_to_num(points))
+        ]
         box = '<box label="kite" xtl="40" ytl="30" xbr="240" ybr="210"/>'
-        body += f'<image name="{prefix}{name}" width="280" height="240">{box}<skeleton label="kite">{"".join(parts[::-1])}</skeleton></image>\n'
+        skeleton = f'<skeleton label="kite">{"".join(parts[::-1])}</skeleton>'
+        body += f'<image name="{prefix}{name}" width="280" height="240">{box}{skeleton}</image>\n'
     return {"annotations.xml": f"<annotations>\n{body}</annotations>\n"}
 
 
@@ -55,7 +74,9 @@ def dlib(folder, names, prefix):
     write_images(folder / "images", names)
     body = ""
     for name, points in zip(names, POINTS, strict=True):
-        parts = "".join(f"<part name='{k}' x='{x:.0f}' y='{y:.0f}'/>\n" for k, (x, y) in enumerate(points) if not np.isnan(x))
+        parts = "".join(
+            f"<part name='{k}' x='{x:.0f}' y='{y:.0f}'/>\n" for k, (x, y) in enumerate(points) if not np.isnan(x)
+        )
         body += f"<image file='{prefix}{name}'><box left='40' top='30' width='200' height='180'>{parts}</box></image>\n"
     return {"training.xml": f"<dataset><images>\n{body}</images></dataset>\n"}
 
@@ -63,7 +84,9 @@ def dlib(folder, names, prefix):
 def pts(folder, names, _prefix):
     write_images(folder, names)
     rows = ["".join(f"{x:.3f} {y:.3f}\n" for x, y in np.nan_to_num(points + 1, nan=-1)) for points in POINTS]
-    return {f"{name[:-4]}.pts": f"version: 1\nn_points: 5\n{{\n{body}}}\n" for name, body in zip(names, rows, strict=True)}
+    return {
+        f"{name[:-4]}.pts": f"version: 1\nn_points: 5\n{{\n{body}}}\n" for name, body in zip(names, rows, strict=True)
+    }
 
 
 def write(writer, folder, names=("a.png", "b.png", "c.png"), prefix="images/", encode=str.encode):

@@ -51,7 +51,8 @@ void floor_product(benchmark::State& state) {
 
 void warp_window(benchmark::State& state) {
   const Affine frame = Affine::similarity({2.3, 0.1}, {100, 100});
-  measure(state, "source_bytes", 144 * 96 * square(frame.scale()), [&] { return warp(picture().view(), frame, {144, 96}); });
+  measure(state, "source_bytes", 144 * 96 * square(frame.scale()),
+          [&] { return warp(picture().view(), frame, {144, 96}); });
 }
 
 void hog_cells(benchmark::State& state) {
@@ -75,7 +76,8 @@ void forest_votes(benchmark::State& state) {
   const FeatureMap panel = cell_features(warp(picture().view(), {}, {kPanel, kPanel}));
   const forest::Forest& voter = model().data().patterns[0].voters[0];
   const std::vector<int> offsets = panel.patch_offsets(kVoterSide, 1);
-  measure(state, "tests", 9.0 * voter.trees * voter.depth, [&] { return cast_votes(voter, panel.values.data(), panel, offsets, {16, 16}); });
+  measure(state, "tests", 9.0 * voter.trees * voter.depth,
+          [&] { return cast_votes(voter, panel.values.data(), panel, offsets, {16, 16}); });
 }
 
 void forest_posteriors(benchmark::State& state) {
@@ -83,18 +85,21 @@ void forest_posteriors(benchmark::State& state) {
   Points centres;
   for (int i = 0; i < 1000; ++i) centres.push_back({0.6 * i, 0.4 * i});
   const std::vector<std::uint8_t> descriptors = hog::descriptors(picture().view(), centres);
-  measure(state, "tests", 1000.0 * classifier.trees * classifier.depth, [&] { return forest::predict(classifier, descriptors); });
+  measure(state, "tests", 1000.0 * classifier.trees * classifier.depth,
+          [&] { return forest::predict(classifier, descriptors); });
 }
 
 void ransac(benchmark::State& state) {
   const shape::Model shapes = model().shape_model(4);
   Random random(0);
   Points seen = shapes.mean;
-  for (int k = 0; k < count(seen); ++k) seen[k] += Point{1.5 * random.normal() + (k % 4 == 0 ? 40 : 0), 1.5 * random.normal()};
+  for (int k = 0; k < count(seen); ++k)
+    seen[k] += Point{1.5 * random.normal() + (k % 4 == 0 ? 40 : 0), 1.5 * random.normal()};
   const std::vector<shape::Observation> observations = shape::observe(shapes, seen, {}, 1.5);
   measure(state, "subsets", 57, [&] { return shape::fit(shapes, observations); });
   const Points found = shape::fit(shapes, observations).points;
-  for (int k = 0; k < count(seen); ++k) state.counters["error_px"].value += norm(found[k] - shapes.mean[k]) / count(seen);
+  for (int k = 0; k < count(seen); ++k)
+    state.counters["error_px"].value += norm(found[k] - shapes.mean[k]) / count(seen);
 }
 
 void pgh_labels(benchmark::State& state) {
@@ -105,13 +110,15 @@ void pgh_labels(benchmark::State& state) {
     const Point half = Affine::rotation(random.uniform(0, 7))(Point{random.uniform(2.5, 100), 0});
     segment = {centre - half, centre + half};
   }
-  const pgh::Wire wire{std::vector<Edge>(23), {}, std::vector<float>(23UL * 512, 0.04F), std::vector<float>(23), std::vector<float>(23)};
+  const pgh::Wire wire{
+      std::vector<Edge>(23), {}, std::vector<float>(23UL * 512, 0.04F), std::vector<float>(23), std::vector<float>(23)};
   measure(state, "segments", 300, [&] { return pgh::label(wire, segments); });
 }
 
 // The picture holds no car, so "robust" takes its slowest path, with every repeat of the fine look.
 void align(benchmark::State& state, Method method) {
-  measure(state, "fits", 1, [&] { return model().align(picture().view(), {150, 150, 320, 180}, {.view = 4, .method = method}); });
+  measure(state, "fits", 1,
+          [&] { return model().align(picture().view(), {150, 150, 320, 180}, {.view = 4, .method = method}); });
 }
 
 void detect(benchmark::State& state) {

@@ -28,7 +28,9 @@ ABLATION = {
 
 
 def _calls(model: carshape.Model, photos: list[Case], view: bool = True, **recipe: str) -> list[Call]:
-    return [partial(model.align, c.grey, c.item.start_box, view=c.item.view if view else None, **recipe) for c in photos]
+    return [
+        partial(model.align, c.grey, c.item.start_box, view=c.item.view if view else None, **recipe) for c in photos
+    ]
 
 
 def _figures(sets: dict[str, list[Case]], points_of: Callable[[Case], Floats]) -> list[float]:
@@ -45,7 +47,12 @@ def _plot(rows: dict[str, list[float]], times: dict[str, float], path: Path) -> 
     for name, figures in rows.items():
         axes.scatter(times[name] * 1e6, figures[0], color="grey" if "dlib" in name else "tab:blue")
         axes.annotate(name, (times[name] * 1e6, figures[0]), xytext=(0, 7), textcoords="offset points", ha="center")
-    axes.set(xlabel="Median time of one call (µs)", ylabel="Error on photos (px)", xlim=(0, 1.2e6 * max(times.values())), ylim=(0, 9))
+    axes.set(
+        xlabel="Median time of one call (µs)",
+        ylabel="Error on photos (px)",
+        xlim=(0, 1.2e6 * max(times.values())),
+        ylim=(0, 9),
+    )
     page.savefig(path)
 
 
@@ -54,8 +61,14 @@ def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, lis
     scheme, training = carshape.read_dataset(labels), cases(labels)
     runners, rows, sizes = {}, {}, {}
     for kind in ("default", "tuned"):
-        name, predictor = f"dlib {kind}", peer.Predictor(scheme, training, tuned=kind == "tuned", brief=not options.train_dlib)
-        runners[name], sizes[name] = [predictor.call(case) for case in sets["photos"]], len(pickle.dumps(predictor.views))
+        name, predictor = (
+            f"dlib {kind}",
+            peer.Predictor(scheme, training, tuned=kind == "tuned", brief=not options.train_dlib),
+        )
+        runners[name], sizes[name] = (
+            [predictor.call(case) for case in sets["photos"]],
+            len(pickle.dumps(predictor.views)),
+        )
         rows[name] = _figures(sets, predictor.points) if options.train_dlib else list(peer.RECORDED[kind])
     for method in ("fast", "robust"):
         runners[method], sizes[method] = _calls(model, sets["photos"], method=method), len(pickle.dumps(model))
@@ -65,17 +78,42 @@ def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, lis
     table(
         "Alignment" + ("" if options.train_dlib else " (dlib's errors are recorded ones; --train-dlib measures them)"),
         ["", *SETS, "Failures", "Median time", "Mean time", "Median / dlib default's", "Model"],
-        [[name, *row[:4], f"{row[4]:.1%}", duration(times[name]), duration(all_times[name].mean()), times[name] / times["dlib default"], f"{sizes[name] / 1e6:.1f} MB"] for name, row in rows.items()],
+        [
+            [
+                name,
+                *row[:4],
+                f"{row[4]:.1%}",
+                duration(times[name]),
+                duration(all_times[name].mean()),
+                times[name] / times["dlib default"],
+                f"{sizes[name] / 1e6:.1f} MB",
+            ]
+            for name, row in rows.items()
+        ],
     )
     _plot(rows, times, options.plots / "error-against-time.png")
 
 
 def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -> None:
     clear, hidden = (carshape.read_dataset(options.data / f"cars/{name}.json") for name in SETS[:2])
-    given, chosen, occluded = carshape.evaluate(model, clear), carshape.evaluate(model, clear, choose_view=True), carshape.evaluate(model, hidden)
+    given, chosen, occluded = (
+        carshape.evaluate(model, clear),
+        carshape.evaluate(model, clear, choose_view=True),
+        carshape.evaluate(model, hidden),
+    )
     errors, confidence, covered = scored_points(given.outcomes + occluded.outcomes)
     band = (confidence > 0.85) & (confidence < 0.95)
-    misses = np.concatenate([np.einsum("ka,kab,kb->k", d := (o.fit.points - o.item.points)[ok := np.isfinite(o.errors)], np.linalg.inv(o.fit.covariance[ok]), d) for o in given.outcomes + occluded.outcomes])
+    misses = np.concatenate(
+        [
+            np.einsum(
+                "ka,kab,kb->k",
+                d := (o.fit.points - o.item.points)[ok := np.isfinite(o.errors)],
+                np.linalg.inv(o.fit.covariance[ok]),
+                d,
+            )
+            for o in given.outcomes + occluded.outcomes
+        ]
+    )
     times = medians({"given": _calls(model, photos), "chosen": _calls(model, photos, view=False)})
     rows = {
         "`hidden_auc` on occluded": occluded.hidden_auc,
@@ -87,14 +125,24 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
         "View not given: error / view given": chosen.mean / given.mean,
         "View not given: time / view given": times["chosen"] / times["given"],
     }
-    table("Confidence and the choice of view", ["", "Measured"], [[name, f"{value:.3f}"] for name, value in rows.items()])
+    table(
+        "Confidence and the choice of view", ["", "Measured"], [[name, f"{value:.3f}"] for name, value in rows.items()]
+    )
 
 
 def _levels(options: Namespace) -> None:
     rows = []
     for level in ("avx512", "avx2", "baseline"):
-        command = [sys.executable, "-m", "suites.alignment", options.data.resolve(), os.path.abspath(options.model or carshape.model.BUNDLED)]
-        used, *times = subprocess.check_output(command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True).split()
+        command = [
+            sys.executable,
+            "-m",
+            "suites.alignment",
+            options.data.resolve(),
+            os.path.abspath(options.model or carshape.model.BUNDLED),
+        ]
+        used, *times = subprocess.check_output(
+            command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True
+        ).split()
         rows.append([used, *(duration(float(value)) for value in times)])
     table("CPU levels", ["Level", "`robust`", "`fast`"], rows)
 
@@ -103,7 +151,14 @@ def run(options: Namespace) -> None:
     model, sets = carshape.load(options.model), {name: cases(options.data / f"cars/{name}.json") for name in SETS}
     _against_dlib(options, model, sets)
     times = medians({name: _calls(model, sets["photos"], **recipe) for name, recipe in ABLATION.items()})
-    table("What each part adds", ["", *SETS, "Time"], [[name, *_figures(sets, partial(_ours, model, **recipe))[:4], duration(times[name])] for name, recipe in ABLATION.items()])
+    table(
+        "What each part adds",
+        ["", *SETS, "Time"],
+        [
+            [name, *_figures(sets, partial(_ours, model, **recipe))[:4], duration(times[name])]
+            for name, recipe in ABLATION.items()
+        ],
+    )
     _confidence(options, model, sets["photos"])
     _levels(options)
 

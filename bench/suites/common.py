@@ -60,7 +60,10 @@ def medians(runners: dict[str, Sequence[Call]], rounds: int = 7) -> dict[str, fl
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |", flush=True)
+        print(
+            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )
 
 
 def duration(value: float) -> str:

@@ -28,8 +28,13 @@ def run(options: Namespace) -> None:
     data, test = (carshape.read_dataset(options.data / f"horse/{name}.json") for name in ("train", "test"))
     test_cases, random = cases(options.data / "horse/test.json"), np.random.default_rng(0)
     order, (spoilt, bad) = random.permutation(len(data)), _spoilt(data, random)
-    variants = {f"{count} horses": data.subset(data[n] for n in sorted(order[:count])) for count in (20, 50, 150, len(data))}
-    variants |= {"All, without views": replace(data, items=[replace(item, view=None) for item in data]), "All, 5% mislabelled": spoilt}
+    variants = {
+        f"{count} horses": data.subset(data[n] for n in sorted(order[:count])) for count in (20, 50, 150, len(data))
+    }
+    variants |= {
+        "All, without views": replace(data, items=[replace(item, view=None) for item in data]),
+        "All, 5% mislabelled": spoilt,
+    }
 
     def row(name: str, own: carshape.Dataset) -> list[object]:
         began = time.perf_counter()
@@ -42,4 +47,8 @@ def run(options: Namespace) -> None:
         suspects = f"{len(listed)}, with {len(listed & bad)} of the {len(bad)} bad" if own is spoilt else len(listed)
         return [name, carshape.evaluate(model, test).mean, theirs, f"{took:.0f} s", suspects]
 
-    table("Horses", ["Trained on", "Error on horse/test", "Tuned dlib", "Training", "Suspects"], (row(*variant) for variant in variants.items()))
+    table(
+        "Horses",
+        ["Trained on", "Error on horse/test", "Tuned dlib", "Training", "Suspects"],
+        (row(*variant) for variant in variants.items()),
+    )

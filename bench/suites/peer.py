@@ -10,7 +10,14 @@ from carshape.datasets import Dataset
 from carshape.training.scheme import mirror_pairs
 from suites.common import Call, Case
 
-TUNED = {"cascade_depth": 15, "nu": 0.06, "feature_pool_size": 800, "feature_pool_region_padding": 0.1, "num_test_splits": 50, "oversampling_amount": 4}
+TUNED = {
+    "cascade_depth": 15,
+    "nu": 0.06,
+    "feature_pool_size": 800,
+    "feature_pool_region_padding": 0.1,
+    "num_test_splits": 50,
+    "oversampling_amount": 4,
+}
 RECORDED = {"default": (7.6, 13.8, 10.9, 5.2, 0.22), "tuned": (7.0, 11.4, 11.2, 4.8, 0.19)}
 """Errors on photos, occluded, street_test and catalogue, and failures on photos, from a full training on cars/train."""
 
@@ -40,9 +47,18 @@ class Predictor:
             for n, (image, (x, y, *size), points) in enumerate(facing * (8 if tuned and not brief else 1)):
                 rough = size * np.exp(random.normal(0, 0.06, 2))
                 corner = np.add((x, y), (size - rough) / 2) + random.normal(0, 0.04, 2) * size
-                parts = [dlib.point(*np.round(p).astype(int).tolist()) if np.isfinite(p[0]) else dlib.point(2**63 - 1, 2**63 - 1) for p in points[landmarks]]
+                parts = [
+                    dlib.point(*np.round(p).astype(int).tolist())
+                    if np.isfinite(p[0])
+                    else dlib.point(2**63 - 1, 2**63 - 1)
+                    for p in points[landmarks]
+                ]
                 occluded = n // len(own) % 2 == 1
-                images.append(_occluded(image, points[landmarks], facing[random.integers(len(own))][0], random) if occluded else image)
+                images.append(
+                    _occluded(image, points[landmarks], facing[random.integers(len(own))][0], random)
+                    if occluded
+                    else image
+                )
                 objects.append([dlib.full_object_detection(rectangle((*corner, *rough)), parts)])
             self.views[view] = dlib.train_shape_predictor(images, objects, options), landmarks
 
@@ -50,7 +66,11 @@ class Predictor:
         if "right" not in case.item.view:
             return case.grey, box, case.item.points
         last = case.grey.shape[1] - 1
-        return case.grey[:, ::-1].copy(), (last - box[0] - box[2], *box[1:]), case.item.points[self.mirror] * (-1, 1) + (last, 0)
+        return (
+            case.grey[:, ::-1].copy(),
+            (last - box[0] - box[2], *box[1:]),
+            case.item.points[self.mirror] * (-1, 1) + (last, 0),
+        )
 
     def call(self, case: Case) -> Call:
         """The bare call: mirroring the image and reading the points out are not timed."""

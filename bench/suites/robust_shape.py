@@ -42,15 +42,25 @@ def _plots(model: carshape.Model, results: dict[tuple[str, str, int], dict[str, 
     by_landmark, by_noise, side_by_side = figure(2, 3, (12, 7)), figure(2, 3, (10, 5)), figure(1, 2, (10, 3.4))
     for row, name in enumerate(("photos", "occluded")):
         for column, view in enumerate(VIEWS):
-            landmarks, bars, curves = model.landmarks(f"{view}_left"), by_landmark[1][row, column], by_noise[1][row, column]
+            landmarks, bars, curves = (
+                model.landmarks(f"{view}_left"),
+                by_landmark[1][row, column],
+                by_noise[1][row, column],
+            )
             for n, method in enumerate(METHODS):
                 rmse = np.sqrt(np.nanmean(results[name, view, 5][method][:, landmarks] ** 2, axis=0))
                 bars.bar(np.arange(len(landmarks)) + 0.27 * (n - 1), rmse, 0.27, label=method)
-                curves.plot(NOISES, [np.nanmean(results[name, view, noise][method]) for noise in NOISES], "o-", label=method)
-            bars.set_xticks(range(len(landmarks)), [model.names[k] for k in landmarks], rotation=60, ha="right", fontsize=7)
+                curves.plot(
+                    NOISES, [np.nanmean(results[name, view, noise][method]) for noise in NOISES], "o-", label=method
+                )
+            bars.set_xticks(
+                range(len(landmarks)), [model.names[k] for k in landmarks], rotation=60, ha="right", fontsize=7
+            )
             bars.set(title=f"{view}, {name}", ylabel="RMSE (px)")
             curves.set(title=f"{view}, {name}", xlabel="Start noise (px)", ylabel="Error (px)", ylim=(0, None))
-        btsm, bpsi = (np.concatenate([np.nanmean(results[name, view, 5][m], axis=1) for view in VIEWS]) for m in METHODS[1:])
+        btsm, bpsi = (
+            np.concatenate([np.nanmean(results[name, view, 5][m], axis=1) for view in VIEWS]) for m in METHODS[1:]
+        )
         axes, order = side_by_side[1][0, row], np.argsort(btsm)
         axes.plot(btsm[order], label="btsm", color="tab:orange")
         axes.plot(bpsi[order], ".", label="bpsi", color="tab:green")
@@ -67,16 +77,24 @@ def _pictures(model: carshape.Model, folder: Path) -> None:
     landmarks, shapes = model.landmarks(truth.view), model.shape_model(truth.view)
     points, maps = truth.points[landmarks], model.posterior_maps(image, truth.view)
     near = [np.linalg.norm(np.indices(image.shape[:2])[::-1].T - p, axis=2).T < 45 for p in points]
-    observed = np.array([cv2.minMaxLoc(cv2.blur(maps[..., k], (5, 5)), mask.astype(np.uint8))[3] for k, mask in enumerate(near)], float)
+    observed = np.array(
+        [cv2.minMaxLoc(cv2.blur(maps[..., k], (5, 5)), mask.astype(np.uint8))[3] for k, mask in enumerate(near)], float
+    )
     edges = [(landmarks.index(a), landmarks.index(b)) for a, b in model.skeleton if a in landmarks and b in landmarks]
-    consensus = drawing.draw_consensus(image, observed, shapes.fit(observed, method="bpsi", keep_hypotheses=True), edges)
+    consensus = drawing.draw_consensus(
+        image, observed, shapes.fit(observed, method="bpsi", keep_hypotheses=True), edges
+    )
     partial: shape.ShapeFit = shapes.fit(np.where(np.arange(14)[:, None] % 3 == 0, points, np.nan), method="em")
     ellipses = drawing.draw_ellipses(image, partial.points[~partial.inliers], partial.covariance[~partial.inliers])
     for point in points[partial.inliers]:
         drawing.disc(ellipses, point, 4, drawing.RED)
-    chosen = [maps[..., landmarks.index(model.names.index(name))] for name in ("left_front_wheel", "right_windscreen_top")]
+    chosen = [
+        maps[..., landmarks.index(model.names.index(name))] for name in ("left_front_wheel", "right_windscreen_top")
+    ]
     heat = [cv2.applyColorMap((255 * one / one.max()).astype(np.uint8), cv2.COLORMAP_INFERNO) for one in chosen]
-    write_image(folder / "paper-pictures.jpg", drawing.contact_sheet([p[80:, 60:-60] for p in (ellipses, consensus, *heat)], 2))
+    write_image(
+        folder / "paper-pictures.jpg", drawing.contact_sheet([p[80:, 60:-60] for p in (ellipses, consensus, *heat)], 2)
+    )
 
 
 def _cleaning(model: carshape.Model, own: list[Case]) -> None:
@@ -86,14 +104,28 @@ def _cleaning(model: carshape.Model, own: list[Case]) -> None:
     for wrong in (0, 2, 4, 5):
         turns = random.uniform(0, 2 * np.pi, truth.shape[:2])
         lengths = random.uniform(20, 60, truth.shape[:2]) * (random.random(truth.shape[:2]).argsort(axis=1) < wrong)
-        seen = truth + random.normal(0, 1.5, truth.shape) + lengths[..., None] * np.stack([np.cos(turns), np.sin(turns)], axis=-1)
-        fits = [model.shape_model(view).fit_many(seen, noise=1.5, method=method) for method in ("gaussian", "bpsi", "ransac")]
+        seen = (
+            truth
+            + random.normal(0, 1.5, truth.shape)
+            + lengths[..., None] * np.stack([np.cos(turns), np.sin(turns)], axis=-1)
+        )
+        fits = [
+            model.shape_model(view).fit_many(seen, noise=1.5, method=method)
+            for method in ("gaussian", "bpsi", "ransac")
+        ]
         rows.append([wrong, *(float(np.linalg.norm(fit.points - truth, axis=2).mean()) for fit in fits)])
-    table("Cleaning real half-front shapes with 1.5 px of noise", ["Points wrong by 20 to 60 px", "`gaussian`", "`bpsi`", "`ransac`"], rows)
+    table(
+        "Cleaning real half-front shapes with 1.5 px of noise",
+        ["Points wrong by 20 to 60 px", "`gaussian`", "`bpsi`", "`ransac`"],
+        rows,
+    )
 
 
 def run(options: Namespace) -> None:
-    model, sets = carshape.load(options.model), {name: cases(options.data / f"cars/{name}.json") for name in ("photos", "occluded")}
+    model, sets = (
+        carshape.load(options.model),
+        {name: cases(options.data / f"cars/{name}.json") for name in ("photos", "occluded")},
+    )
     results = {
         (name, view, noise): _errors(model, [case for case in own if case.item.view.startswith(view)], noise)
         for name, own in sets.items()
@@ -101,12 +133,37 @@ def run(options: Namespace) -> None:
         for noise in NOISES
     }
     rows = [
-        [name, view, *(float(np.nanmean(results[name, view, noise][method], axis=1).mean()) for noise in (5, 20) for method in METHODS)]
+        [
+            name,
+            view,
+            *(
+                float(np.nanmean(results[name, view, noise][method], axis=1).mean())
+                for noise in (5, 20)
+                for method in METHODS
+            ),
+        ]
         for name in sets
         for view in VIEWS
     ]
-    table("From the mean shape at the true pose", ["Set", "View", *(f"`{m}`, {noise} px" for noise in (5, 20) for m in METHODS)], rows)
-    rows = [[name, *(float(np.mean([c.error(model.align(c.grey, c.item.start_box, view=c.item.view, method=m).points) for c in own])) for m in METHODS)] for name, own in sets.items()]
+    table(
+        "From the mean shape at the true pose",
+        ["Set", "View", *(f"`{m}`, {noise} px" for noise in (5, 20) for m in METHODS)],
+        rows,
+    )
+    rows = [
+        [
+            name,
+            *(
+                float(
+                    np.mean(
+                        [c.error(model.align(c.grey, c.item.start_box, view=c.item.view, method=m).points) for c in own]
+                    )
+                )
+                for m in METHODS
+            ),
+        ]
+        for name, own in sets.items()
+    ]
     table("From a rough box, all views", ["Set", *(f"`{m}`" for m in METHODS)], rows)
     _cleaning(model, cases(options.data / "cars/catalogue.json"))
     _plots(model, results, options.plots)

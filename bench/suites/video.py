@@ -27,24 +27,48 @@ def _dlib_detector(training: list[Case]) -> dlib.fhog_object_detector:
         own = [case for case in training if case.item.view == view][:40]
         aspect = np.median([case.item.box[2] / case.item.box[3] for case in own])
         own = sorted(own, key=lambda case: abs(case.item.box[2] / case.item.box[3] - aspect))[:8]
-        filters.append(dlib.train_simple_object_detector([c.grey for c in own], [[rectangle(c.item.box)] for c in own], settings))
+        filters.append(
+            dlib.train_simple_object_detector([c.grey for c in own], [[rectangle(c.item.box)] for c in own], settings)
+        )
     return dlib.simple_object_detector(filters)
 
 
 def _detection(options: Namespace, model: carshape.Model) -> None:
-    labels, score = options.data / "cars/street_test.json", runpy.run_path(str(options.data.parent / "score.py"))["score"]
+    labels, score = (
+        options.data / "cars/street_test.json",
+        runpy.run_path(str(options.data.parent / "score.py"))["score"],
+    )
     groups = carshape.read_dataset(labels).by_photo()
     images = {photo: photo.read(grey=True) for photo in groups}
     empty = [photo for photo, items in groups.items() if not items and not photo.other_boxes]
     detector, rows = _dlib_detector(cases(options.data / "cars/train.json")), []
-    times = medians({"ours": [partial(model.detect, i) for i in images.values()], "dlib": [partial(detector, i) for i in images.values()]}, 1)
+    times = medians(
+        {
+            "ours": [partial(model.detect, i) for i in images.values()],
+            "dlib": [partial(detector, i) for i in images.values()],
+        },
+        1,
+    )
     for name, settings in ("default", {}), ("0", {"threshold": 0}):
         found = {photo: model.detect(image, **settings) for photo, image in images.items()}
         results = [carshape.export.coco_result(fit, image_id=photo.id) for photo, fits in found.items() for fit in fits]
         figures = score(str(labels), json.loads(json.dumps(results)), detect=True)
-        rows.append([name, figures["ap"], figures["ap_whole"], figures["mean"], 10 * sum(len(found[p]) for p in empty) / len(empty)])
-    table("Detection on street_test", ["Threshold", "`ap`", "`ap_whole`", "Landmark error", "False cars in ten car-free photos"], rows)
-    print(f"\nMedian time {duration(times['ours'])}, dlib's HOG detector {duration(times['dlib'])}: {times['ours'] / times['dlib']:.2f} of it.")
+        rows.append(
+            [
+                name,
+                figures["ap"],
+                figures["ap_whole"],
+                figures["mean"],
+                10 * sum(len(found[p]) for p in empty) / len(empty),
+            ]
+        )
+    table(
+        "Detection on street_test",
+        ["Threshold", "`ap`", "`ap_whole`", "Landmark error", "False cars in ten car-free photos"],
+        rows,
+    )
+    ours, theirs = times.values()
+    print(f"\nMedian time {duration(ours)}, dlib's HOG detector {duration(theirs)}: {ours / theirs:.2f} of it.")
 
 
 def _followed(model: carshape.Model, frames: list[Image], truths: dict[int, Case]) -> list[object]:
@@ -55,12 +79,17 @@ def _followed(model: carshape.Model, frames: list[Image], truths: dict[int, Case
         for n, frame in enumerate(frames):
             times[n] = min(times[n], seconds(lambda: found.append(tracker.update(frame))))  # noqa: B023
             if case := truths.get(n):
-                fit = max(found[n], key=lambda fit: overlap(fit.box, case.item.box), default=None)  # noqa: B023
+                fit = max(found[n], key=lambda fit: overlap(fit.box, case.item.box), default=None)
                 hit = fit is not None and overlap(fit.box, case.item.box) > 0.3
                 errors.append(case.error(fit.points) if hit else 40)
                 ids |= {fit.track_id} if hit else set()
     scored = [float(np.mean(errors)), len(ids)] if truths else ["", ""]
-    return [*scored, len({fit.track_id for fits in found for fit in fits}), duration(np.median(times)), duration(np.quantile(times, 0.99))]
+    return [
+        *scored,
+        len({fit.track_id for fits in found for fit in fits}),
+        duration(np.median(times)),
+        duration(np.quantile(times, 0.99)),
+    ]
 
 
 def _tracking(options: Namespace, model: carshape.Model) -> None:
@@ -72,7 +101,11 @@ def _tracking(options: Namespace, model: carshape.Model) -> None:
         rows.append([f"{name}, 854 x 480", *_followed(model, frames, truths)])
     frames = list(open_source(str(options.data / "video/highway.mp4")).frames)
     rows.append(["highway, 1280 x 720", *_followed(model, frames, {})])
-    table("Tracking colour video, unaided", ["Clip", "Error", "Ids of the labelled car", "All ids", "Median frame", "99th percentile"], rows)
+    table(
+        "Tracking colour video, unaided",
+        ["Clip", "Error", "Ids of the labelled car", "All ids", "Median frame", "99th percentile"],
+        rows,
+    )
 
 
 def _costs(options: Namespace, model: carshape.Model) -> None:
@@ -82,7 +115,10 @@ def _costs(options: Namespace, model: carshape.Model) -> None:
         frames = [cv2.copyMakeBorder(case.grey, 0, 2 * margin, 0, 2 * margin, cv2.BORDER_REPLICATE) for case in clip]
         tracker = carshape.Tracker(model, detect=False)
         tracker.add(frames[0], clip[0].item.box)
-        aligns = [partial(model.align, frame, c.item.start_box, view=c.item.view) for frame, c in zip(frames, clip, strict=True)]
+        aligns = [
+            partial(model.align, frame, c.item.start_box, view=c.item.view)
+            for frame, c in zip(frames, clip, strict=True)
+        ]
         times = medians({"track": [partial(tracker.update, frame) for frame in frames], "align": aligns})
         rows.append([f"One car's update / one `align`, {name}", times["track"] / times["align"]])
 
@@ -93,7 +129,12 @@ def _costs(options: Namespace, model: carshape.Model) -> None:
         noisy = (np.clip(case.grey + random.normal(0, 3, case.grey.shape), 0, 255).astype(np.uint8) for _ in range(50))
         points = np.array([fit.points for frame in noisy for fit in tracker.update(frame)])
         moves += [np.nanmean(np.linalg.norm(np.diff(points[10:], axis=0), axis=2))] if len(points) == 50 else []
-    rows.append([f"Movement a frame in still scenes with noise of 3, mean and worst of {len(moves)} (px)", f"{np.mean(moves):.3f}, {np.max(moves):.3f}"])
+    rows.append(
+        [
+            f"Movement a frame in still scenes with noise of 3, mean and worst of {len(moves)} (px)",
+            f"{np.mean(moves):.3f}, {np.max(moves):.3f}",
+        ]
+    )
 
     frames = [frame[..., 1].copy() for frame, _ in synthetic.drive(50)]
     tracker, resident = carshape.Tracker(model), []

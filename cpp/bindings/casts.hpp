@@ -28,7 +28,8 @@ std::span<const T> span_of(const Array<T>& array) {
 template <class T>
 py::array_t<T> to_array(std::vector<T> values, const std::vector<py::ssize_t>& shape) {
   auto* owned = new std::vector<T>(std::move(values));
-  return py::array_t<T>(shape, owned->data(), py::capsule(owned, [](void* vector) { delete static_cast<std::vector<T>*>(vector); }));
+  return py::array_t<T>(shape, owned->data(),
+                        py::capsule(owned, [](void* vector) { delete static_cast<std::vector<T>*>(vector); }));
 }
 
 inline py::array_t<bool> to_flags(const std::vector<std::uint8_t>& values) {
@@ -59,14 +60,20 @@ struct type_caster<carshape::ImageView> {
 
   bool load(handle source, bool /*convert*/) {
     if (!isinstance<array>(source)) {
-      throw type_error("image must be a NumPy array, not " + std::string(source.is_none() ? "None: was the file read?" : Py_TYPE(source.ptr())->tp_name));
+      throw type_error("image must be a NumPy array, not " +
+                       std::string(source.is_none() ? "None: was the file read?" : Py_TYPE(source.ptr())->tp_name));
     }
     pixels = reinterpret_borrow<array>(source);
-    if (pixels.dtype().char_() != 'B') throw type_error("image must have dtype uint8, not " + std::string(str(pixels.dtype())));
+    if (pixels.dtype().char_() != 'B')
+      throw type_error("image must have dtype uint8, not " + std::string(str(pixels.dtype())));
     carshape::require(pixels.size() > 0, "image is empty");
-    carshape::require(pixels.ndim() == 2 || pixels.ndim() == 3, "image must have the shape (height, width) or (height, width, channels)");
-    const auto side = [&](int axis) { return static_cast<int>(std::min<ssize_t>(pixels.shape(axis), carshape::kMaxImageSide + 1)); };
-    value = {static_cast<const std::uint8_t*>(pixels.data()), side(1), side(0), pixels.strides(0), pixels.ndim() == 3 ? side(2) : 1};
+    carshape::require(pixels.ndim() == 2 || pixels.ndim() == 3,
+                      "image must have the shape (height, width) or (height, width, channels)");
+    const auto side = [&](int axis) {
+      return static_cast<int>(std::min<ssize_t>(pixels.shape(axis), carshape::kMaxImageSide + 1));
+    };
+    value = {static_cast<const std::uint8_t*>(pixels.data()), side(1), side(0), pixels.strides(0),
+             pixels.ndim() == 3 ? side(2) : 1};
     value.pixel_stride = pixels.strides(1);
     value.channel_stride = pixels.ndim() == 3 ? pixels.strides(2) : 1;
     carshape::check_image(value);
@@ -91,7 +98,8 @@ struct type_caster<carshape::Box> {
 
   bool load(handle source, bool /*convert*/) {
     make_caster<std::array<double, 4>> numbers;
-    if (source.is_none() || !numbers.load(source, true)) throw value_error("box must be four numbers: x, y, width, height");
+    if (source.is_none() || !numbers.load(source, true))
+      throw value_error("box must be four numbers: x, y, width, height");
     const std::array<double, 4>& n = numbers;
     value = {n[0], n[1], n[2], n[3]};
     return true;
@@ -115,7 +123,9 @@ struct rows_caster {
     return true;
   }
   static handle cast(const std::vector<Item>& items, return_value_policy /*policy*/, handle /*parent*/) {
-    return array_t<Scalar>(std::vector<ssize_t>{static_cast<ssize_t>(items.size()), Tail...}, reinterpret_cast<const Scalar*>(items.data())).release();
+    return array_t<Scalar>(std::vector<ssize_t>{static_cast<ssize_t>(items.size()), Tail...},
+                           reinterpret_cast<const Scalar*>(items.data()))
+        .release();
   }
 };
 
@@ -130,7 +140,8 @@ template <>
 struct type_caster<std::vector<carshape::Symmetric>> {
   PYBIND11_TYPE_CASTER(std::vector<carshape::Symmetric>, const_name("numpy.ndarray"));
 
-  static handle cast(const std::vector<carshape::Symmetric>& matrices, return_value_policy /*policy*/, handle /*parent*/) {
+  static handle cast(const std::vector<carshape::Symmetric>& matrices, return_value_policy /*policy*/,
+                     handle /*parent*/) {
     array_t<double> full(std::vector<ssize_t>{static_cast<ssize_t>(matrices.size()), 2, 2});
     double* out = full.mutable_data();
     for (const carshape::Symmetric& m : matrices) out = std::copy_n(std::array{m.xx, m.xy, m.xy, m.yy}.begin(), 4, out);

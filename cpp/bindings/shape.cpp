@@ -6,11 +6,13 @@ namespace carshape::bindings {
 namespace {
 
 /// Fits a batch. `candidates` is objects x landmarks x rivals x 2; the support comes back in the same layout.
-py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, const Array<double>& confidences, py::ssize_t rivals, double noise,
-                    const shape::Options& options, const Points& starts, int threads) {
+py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, const Array<double>& confidences,
+                    py::ssize_t rivals, double noise, const shape::Options& options, const Points& starts,
+                    int threads) {
   require(rivals > 0, "points must hold at least one candidate for each landmark");
   const py::ssize_t landmarks = count(model.mean), each = landmarks * rivals, objects = candidates.size() / (2 * each);
-  require(candidates.size() == 2 * objects * each && (confidences.size() == 0 || confidences.size() == objects * each) &&
+  require(candidates.size() == 2 * objects * each &&
+              (confidences.size() == 0 || confidences.size() == objects * each) &&
               (starts.empty() || count(starts) == objects * landmarks),
           "points, confidence and start must agree in shape");
   require(objects == 1 || !options.keep_hypotheses, "hypotheses are kept for one object only");
@@ -22,15 +24,18 @@ py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, 
   Points hypotheses;
   const auto fit_one = [&](py::ssize_t n) {
     const Points own(all + n * each, all + (n + 1) * each);
-    const auto chances = span_of(confidences).subspan(confidences.size() > 0 ? n * each : 0, confidences.size() > 0 ? each : 0);
+    const auto chances =
+        span_of(confidences).subspan(confidences.size() > 0 ? n * each : 0, confidences.size() > 0 ? each : 0);
     const auto start = std::span(starts).subspan(starts.empty() ? 0 : n * landmarks, starts.empty() ? 0 : landmarks);
     const auto seen = shape::observe(model, own, {chances.begin(), chances.end()}, noise);
     shape::Result result = shape::fit(model, seen, options, {start.begin(), start.end()});
     std::copy(result.points.begin(), result.points.end(), points.begin() + n * landmarks);
     std::copy(result.covariances.begin(), result.covariances.end(), covariances.begin() + n * landmarks);
-    std::copy(result.coefficients.begin(), result.coefficients.end(), coefficients.begin() + n * count(model.variances));
+    std::copy(result.coefficients.begin(), result.coefficients.end(),
+              coefficients.begin() + n * count(model.variances));
     for (py::ssize_t i = 0, place = 0; i < count(seen); ++i, ++place) {
-      while (place < seen[i].landmark * rivals || !is_finite(own[place]) || (!chances.empty() && chances[place] == 0)) ++place;
+      while (place < seen[i].landmark * rivals || !is_finite(own[place]) || (!chances.empty() && chances[place] == 0))
+        ++place;
       support[n * each + place] = result.support[i];
       if (result.support[i] > 0.5) inliers[n * landmarks + seen[i].landmark] = 1;
       subset[n * each + place] = std::count(result.subset.begin(), result.subset.end(), i);
@@ -46,8 +51,11 @@ py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, 
       }
     });
   });
-  const auto reals = [](const std::vector<double>& values) { return py::array_t<double>(count(values), values.data()); };
-  return py::make_tuple(points, covariances, reals(support), to_flags(subset), reals(coefficients), to_flags(inliers), hypotheses);
+  const auto reals = [](const std::vector<double>& values) {
+    return py::array_t<double>(count(values), values.data());
+  };
+  return py::make_tuple(points, covariances, reals(support), to_flags(subset), reals(coefficients), to_flags(inliers),
+                        hypotheses);
 }
 
 }  // namespace
@@ -56,8 +64,13 @@ void bind_shape(py::module_& module) {
   using shape::Method;
   using shape::Options;
   py::native_enum<Method>(module, "Regulariser", "enum.Enum")
-      .value("ransac", Method::kRansac).value("gaussian", Method::kGaussian).value("bpsi", Method::kBpsi)
-      .value("em", Method::kEm).value("btsm", Method::kBtsm).value("asm", Method::kAsm).finalize();
+      .value("ransac", Method::kRansac)
+      .value("gaussian", Method::kGaussian)
+      .value("bpsi", Method::kBpsi)
+      .value("em", Method::kEm)
+      .value("btsm", Method::kBtsm)
+      .value("asm", Method::kAsm)
+      .finalize();
   py::class_<Options>(module, "ShapeOptions")
       .def(py::init())
       .def_readwrite("method", &Options::method)
@@ -72,11 +85,13 @@ void bind_shape(py::module_& module) {
   py::class_<shape::Model>(module, "ShapeModel")
       .def(py::init(&shape::learn), Release())
       .def("arrays", state)
-      .def(py::pickle(state, [](const State& parts) {
-        const shape::Model model{std::get<0>(parts), std::get<1>(parts), std::get<2>(parts), std::get<3>(parts)};
-        shape::check(model);
-        return model;
-      }))
+      .def(py::pickle(state,
+                      [](const State& parts) {
+                        const shape::Model model{std::get<0>(parts), std::get<1>(parts), std::get<2>(parts),
+                                                 std::get<3>(parts)};
+                        shape::check(model);
+                        return model;
+                      }))
       .def("fit", &fit_batch);
   module.def("subsets_needed", &shape::subsets_needed);
 }

@@ -8,24 +8,32 @@ namespace {
 
 Size to_size(std::pair<int, int> size) { return {size.first, size.second}; }
 
-void add_example(Workshop& shop, const ImageView& image, std::vector<Box> boxes, int pattern, int view, int mirrored_view, Points points,
-                 std::vector<std::uint8_t> labels, double weight, bool held_out) {
-  Example example{{to_grey(image), std::move(boxes)}, pattern, view, mirrored_view, std::move(points), std::move(labels)};
+void add_example(Workshop& shop, const ImageView& image, std::vector<Box> boxes, int pattern, int view,
+                 int mirrored_view, Points points, std::vector<std::uint8_t> labels, double weight, bool held_out) {
+  Example example{
+      {to_grey(image), std::move(boxes)}, pattern, view, mirrored_view, std::move(points), std::move(labels)};
   if (held_out) return shop.held_out.push_back(std::move(example));
   (pattern < 0 ? shop.corpus.box_examples : shop.corpus.examples).add(std::move(example), weight);
 }
 
 /// What calibration needs of a fit, before any weights are applied.
 void bind_evidence(py::module_& module) {
-  module.def("alignment_clues", [](const Model& model, const ImageView& image, const Box& box, const AlignOptions& options) {
-    const Alignment found = align(model.data(), image, box, {}, options);
-    return std::tuple(found.points, found.covariances, found.clues, found.object);
-  }, Release());
-  module.def("detection_clues", [](const Model& model, const ImageView& image) {
-    std::vector<std::pair<Box, DetectionClues>> found;
-    for (const Detection& detection : detect(model.data(), image, {0, 64})) found.emplace_back(detection.alignment.box, detection.clues);
-    return found;
-  }, Release());
+  module.def(
+      "alignment_clues",
+      [](const Model& model, const ImageView& image, const Box& box, const AlignOptions& options) {
+        const Alignment found = align(model.data(), image, box, {}, options);
+        return std::tuple(found.points, found.covariances, found.clues, found.object);
+      },
+      Release());
+  module.def(
+      "detection_clues",
+      [](const Model& model, const ImageView& image) {
+        std::vector<std::pair<Box, DetectionClues>> found;
+        for (const Detection& detection : detect(model.data(), image, {0, 64}))
+          found.emplace_back(detection.alignment.box, detection.clues);
+        return found;
+      },
+      Release());
   module.def("overlap", &overlap);
 }
 
@@ -37,14 +45,20 @@ void bind_training(py::module_& module) {
   module.attr("MAX_VIEWS") = kMaxViews;
   module.attr("PANEL") = kPanel;
   py::native_enum<Role>(module, "Role", "enum.Enum")
-      .value("scout", Role::kScout).value("judge", Role::kJudge).value("coarse", Role::kCoarse).value("fine", Role::kFine).value("close", Role::kClose).finalize();
+      .value("scout", Role::kScout)
+      .value("judge", Role::kJudge)
+      .value("coarse", Role::kCoarse)
+      .value("fine", Role::kFine)
+      .value("close", Role::kClose)
+      .finalize();
   py::class_<Layer>(module, "Layer")
-      .def(py::init<int, int, int, int, int, bool, bool, bool>(), "input"_a, "channels"_a, "kernel"_a = 3, "stride"_a = 1, "skip"_a = -1,
-           "rectify"_a = true, "own_weights"_a = false, "placed_bias"_a = false);
+      .def(py::init<int, int, int, int, int, bool, bool, bool>(), "input"_a, "channels"_a, "kernel"_a = 3,
+           "stride"_a = 1, "skip"_a = -1, "rectify"_a = true, "own_weights"_a = false, "placed_bias"_a = false);
   py::class_<Learner>(module, "Learner").def("advance", &Learner::advance, Release());
   py::class_<Workshop>(module, "Workshop")
       .def(py::init([](std::vector<std::string> names, std::vector<int> mirror, std::vector<Edge> skeleton,
-                       const std::vector<std::tuple<std::string, int, bool>>& views, double roll, std::uint64_t seed, int threads) {
+                       const std::vector<std::tuple<std::string, int, bool>>& views, double roll, std::uint64_t seed,
+                       int threads) {
         auto shop = std::make_unique<Workshop>();
         shop->model.names = std::move(names);
         shop->model.mirror = std::move(mirror);
@@ -53,33 +67,46 @@ void bind_training(py::module_& module) {
         std::tie(shop->corpus.roll, shop->seed, shop->threads) = std::tie(roll, seed, threads);
         return shop;
       }))
-      .def("add_scene", [](Workshop& shop, const ImageView& image, std::vector<Box> boxes, double weight) {
-        shop.corpus.scenes.add({to_grey(image), std::move(boxes)}, weight);
-      })
+      .def("add_scene", [](Workshop& shop, const ImageView& image, std::vector<Box> boxes,
+                           double weight) { shop.corpus.scenes.add({to_grey(image), std::move(boxes)}, weight); })
       .def("add_example", &add_example)
-      .def("add_pattern", [](Workshop& shop, std::vector<int> landmarks, std::pair<int, int> window) { shop.add_pattern(std::move(landmarks), to_size(window)); }, Release())
-      .def("learner", [](const Workshop& shop, Role role, std::vector<Layer> layers, std::pair<int, int> window, int steps, int batch) {
-        return shop.learner(role, std::move(layers), to_size(window), steps, batch);
-      }, py::keep_alive<0, 1>())
+      .def(
+          "add_pattern",
+          [](Workshop& shop, std::vector<int> landmarks, std::pair<int, int> window) {
+            shop.add_pattern(std::move(landmarks), to_size(window));
+          },
+          Release())
+      .def(
+          "learner",
+          [](const Workshop& shop, Role role, std::vector<Layer> layers, std::pair<int, int> window, int steps,
+             int batch) { return shop.learner(role, std::move(layers), to_size(window), steps, batch); },
+          py::keep_alive<0, 1>())
       .def("borrow_examples", &Workshop::borrow_examples, Release())
       .def("install", &Workshop::install)
       .def("mine_decoys", &Workshop::mine_decoys, Release())
       .def("grow_voter", &Workshop::grow_voter, Release())
       .def("learn_profiles", &Workshop::learn_profiles, Release())
       .def("standard_view", &Workshop::standard_view, Release())
-      .def("example", [](const Workshop& shop, int index) {
-        const Example& example = shop.corpus.examples.items.at(index);
-        return std::tuple(example.photo.grey, example.box(), example.points, example.labels);
-      })
-      .def("trial", [](const Workshop& shop, int example, int copy, bool hard) {
-        Trial t = shop.trial(example, copy, hard);
-        return std::tuple(std::move(t.image), t.box, t.rough_box, t.points, t.labels, t.view);
-      }, Release())
-      .def("set_classifier", [](Workshop& shop, int pattern, const forest::Forest& forest) { shop.model.patterns.at(pattern).classifier = forest; })
-      .def("set_wire", [](Workshop& shop, int pattern, const pgh::Wire& wire) { shop.model.patterns.at(pattern).wire = wire; })
-      .def("calibrate", [](Workshop& shop, Method method, const Clues& point, const Clues& object, double covariance) {
-        shop.model.calibrations.at(static_cast<int>(method)) = {point, object, covariance};
-      })
+      .def("example",
+           [](const Workshop& shop, int index) {
+             const Example& example = shop.corpus.examples.items.at(index);
+             return std::tuple(example.photo.grey, example.box(), example.points, example.labels);
+           })
+      .def(
+          "trial",
+          [](const Workshop& shop, int example, int copy, bool hard) {
+            Trial t = shop.trial(example, copy, hard);
+            return std::tuple(std::move(t.image), t.box, t.rough_box, t.points, t.labels, t.view);
+          },
+          Release())
+      .def("set_classifier", [](Workshop& shop, int pattern,
+                                const forest::Forest& forest) { shop.model.patterns.at(pattern).classifier = forest; })
+      .def("set_wire",
+           [](Workshop& shop, int pattern, const pgh::Wire& wire) { shop.model.patterns.at(pattern).wire = wire; })
+      .def("calibrate",
+           [](Workshop& shop, Method method, const Clues& point, const Clues& object, double covariance) {
+             shop.model.calibrations.at(static_cast<int>(method)) = {point, object, covariance};
+           })
       .def("calibrate_detection", [](Workshop& shop, const DetectionClues& weights) { shop.model.detection = weights; })
       .def("model", [](const Workshop& shop) { return finish(shop.model); });
 }

@@ -88,6 +88,8 @@ inline Box intersection(const Box& a, const Box& b) {
           std::max(0.0, std::min(a.y + a.height, b.y + b.height) - y)};
 }
 
+inline double share_inside(const Box& box, const Box& region) { return area(intersection(box, region)) / area(box); }
+
 /// Intersection over union.
 inline double overlap(const Box& a, const Box& b) {
   const double common = area(intersection(a, b));
@@ -123,8 +125,7 @@ class PointPairs {
   Affine similarity() const {
     const Point product = along_x_ - perpendicular(along_y_);
     const bool posed = trace(scatter_) > 0 && norm(product) > 1e-9 * trace(scatter_);
-    return Affine::similarity(posed ? (1 / trace(scatter_)) * product : Point{1, 0})
-        .pinned(source_mean_, target_mean_);
+    return Affine::similarity(posed ? (1 / trace(scatter_)) * product : Point{1, 0}).pinned(source_mean_, target_mean_);
   }
 
   /// The affine map, drawn towards the similarity so that thin or wrong shapes cannot collapse it.

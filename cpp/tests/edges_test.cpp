@@ -25,7 +25,8 @@ TEST(SegmentIndex, MissesNothingThatBruteForceFinds) {
     EXPECT_LT(count(near), 100);
     for (int i = 0; i < count(segments); ++i) {
       bool meets = false;
-      for (int step = 0; step <= 200; ++step) meets |= contains(box, segments[i].from + step / 200.0 * (segments[i].to - segments[i].from));
+      for (int step = 0; step <= 200; ++step)
+        meets |= contains(box, segments[i].from + step / 200.0 * (segments[i].to - segments[i].from));
       EXPECT_TRUE(std::count(near.begin(), near.end(), i) == 1 || !meets);
     }
   }

@@ -19,7 +19,8 @@ inline bool exercise(const std::string& file, Random& random) {
   static const Grey image = noise_image({96, 72});
   try {
     const Model model = Model::from_bytes(file);
-    const AlignOptions options{.view = random.below(count(model.views())), .method = static_cast<Method>(random.below(kMethods)),
+    const AlignOptions options{.view = random.below(count(model.views())),
+                               .method = static_cast<Method>(random.below(kMethods)),
                                .segments = {{{10, 20}, {80, 22}}, {{12, 50}, {70, 48}}, {{30, 10}, {31, 60}}}};
     model.shape_model(options.view);
     model.align(image.view(), {10, 10, 70, 50}, options);

@@ -14,7 +14,9 @@ TEST(Warp, ReproducesARampUnderAnyMap) {
   }
   Random random(0);
   for (int n = 0; n < 40; ++n) {
-    const Affine map = (Affine::rotation(random.uniform(0, 7)) * Affine::scaling(random.uniform(0.3, 9), -random.uniform(0.3, 9))).pinned({16, 12}, {300, 250});
+    const Affine map =
+        (Affine::rotation(random.uniform(0, 7)) * Affine::scaling(random.uniform(0.3, 9), -random.uniform(0.3, 9)))
+            .pinned({16, 12}, {300, 250});
     Grey window = warp(ramp.view(), map, {33, 24});
     for (int i = 0; i < 33 * 24; ++i) {
       const int x = i % 33, y = i / 33;
@@ -27,7 +29,8 @@ TEST(Warp, AveragesFineStripesAway) {
   Grey stripes({400, 400});
   for (int i = 0; i < count(stripes.pixels); ++i) stripes.pixels[i] = i % 2 == 0 ? 0 : 200;
   for (const double step : {2.0, 4.0, 6.0, 12.0}) {
-    for (const std::uint8_t pixel : warp(stripes.view(), Affine::scaling(step, step), {32, 32}).pixels) ASSERT_EQ(pixel, 100);
+    for (const std::uint8_t pixel : warp(stripes.view(), Affine::scaling(step, step), {32, 32}).pixels)
+      ASSERT_EQ(pixel, 100);
   }
 }
 
@@ -38,7 +41,8 @@ TEST(Features, APanelInAStripIsDescribedAsItIsAlone) {
   const FeatureMap alone = cell_features(warp_panels(image.view(), {}, {centres[1]}, 32), 32);
   for (int row = 0; row < 8; ++row) {
     for (int i = 0; i < 8 * kLanes; ++i) {  // the outermost cells hear a little of their neighbours
-      ASSERT_NEAR(strip.values[strip.place(8, row) + i], alone.values[alone.place(0, row) + i], i / kLanes % 7 == 0 ? 40 : 4);
+      ASSERT_NEAR(strip.values[strip.place(8, row) + i], alone.values[alone.place(0, row) + i],
+                  i / kLanes % 7 == 0 ? 40 : 4);
     }
   }
 }

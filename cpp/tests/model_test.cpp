@@ -36,18 +36,21 @@ TEST(ModelFile, SurvivesDamagePastTheChecksum) {
     refused += exercise(sealed(damaged), random) ? 0 : 1;
   }
   EXPECT_GT(refused, 50);
-  for (int size = 0; size < count(body); size += 97) EXPECT_THROW(Model::from_bytes(sealed(body.substr(0, size))), ModelError);
+  for (int size = 0; size < count(body); size += 97)
+    EXPECT_THROW(Model::from_bytes(sealed(body.substr(0, size))), ModelError);
 }
 
 TEST(Model, EveryMethodStaysInsideAnyImage) {
   const Model model = Model::load(CARSHAPE_MODEL);
   Random random(0);
   for (int n = 0; n < 4 * kMethods; ++n) {
-    const int width = 1 + random.below(n % 2 == 0 ? 400 : 9), height = 1 + random.below(300), channels = n % 3 == 0 ? 1 : 2 + n % 3;
+    const int width = 1 + random.below(n % 2 == 0 ? 400 : 9), height = 1 + random.below(300),
+              channels = n % 3 == 0 ? 1 : 2 + n % 3;
     std::vector<std::uint8_t> pixels(static_cast<std::size_t>(width) * height * channels);  // no slack for a stray read
     for (std::uint8_t& pixel : pixels) pixel = static_cast<std::uint8_t>(random.below(256));
     const ImageView image(pixels.data(), width, height, std::ptrdiff_t{width} * channels, channels);
-    const Box box = box_around({random.uniform() * (width - 1), random.uniform() * (height - 1)}, std::exp(random.uniform(0, 9)), std::exp(random.uniform(0, 9)));
+    const Box box = box_around({random.uniform() * (width - 1), random.uniform() * (height - 1)},
+                               std::exp(random.uniform(0, 9)), std::exp(random.uniform(0, 9)));
     const Fit fit = model.align(image, box, {.method = static_cast<Method>(n % kMethods)});
     for (const int landmark : model.landmarks(fit.view)) EXPECT_TRUE(is_finite(fit.points[landmark]));
     EXPECT_TRUE(model.detect(image).empty());

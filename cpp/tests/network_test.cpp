@@ -12,7 +12,8 @@ void check_product(void (*multiply)(const Product&), int lowest_a, int largest) 
   Random random(0);
   for (int width = 16; width <= 128; width += 16) {
     const int rows = 1 + random.below(20), terms = 1 + random.below(30);
-    std::vector<Value> a(static_cast<std::size_t>(100) * kPerWord), b(static_cast<std::size_t>(terms) * width * kPerWord);
+    std::vector<Value> a(static_cast<std::size_t>(100) * kPerWord),
+        b(static_cast<std::size_t>(terms) * width * kPerWord);
     for (Value& value : a) value = static_cast<Value>(lowest_a + random.below(largest - lowest_a + 1));
     for (Value& value : b) value = static_cast<Value>(random.below(2 * largest + 1) - largest);
     const std::vector<int> row_places = multiples(rows, 2), term_places = multiples(terms, 2);
@@ -21,7 +22,8 @@ void check_product(void (*multiply)(const Product&), int lowest_a, int largest) 
     for (int i = 0; i < rows * width; ++i) {
       Sum expected = 5;
       for (int t = 0; t < terms * kPerWord; ++t) {
-        expected += a[(row_places[i / width] + term_places[t / kPerWord]) * kPerWord + t % kPerWord] * b[(t / kPerWord * width + i % width) * kPerWord + t % kPerWord];
+        expected += a[(row_places[i / width] + term_places[t / kPerWord]) * kPerWord + t % kPerWord] *
+                    b[(t / kPerWord * width + i % width) * kPerWord + t % kPerWord];
       }
       ASSERT_EQ(out[i], expected);
     }
@@ -49,8 +51,11 @@ TEST(Learner, LearnsAndSurvivesRounding) {
                     return square(miss);
                   }};
   };
-  const std::vector<Layer> layers{{.input = 0, .placed_bias = true}, {.input = 1, .stride = 2}, {.input = 1, .kernel = 1, .skip = 2},
-                                  {.input = 3, .kernel = 0}, {.input = 4, .kernel = 1, .rectify = false, .own_weights = true}};
+  const std::vector<Layer> layers{{.input = 0, .placed_bias = true},
+                                  {.input = 1, .stride = 2},
+                                  {.input = 1, .kernel = 1, .skip = 2},
+                                  {.input = 3, .kernel = 0},
+                                  {.input = 4, .kernel = 1, .rectify = false, .own_weights = true}};
   Learner learner({{32, 16}, 2, layers, {}}, source, 150, 16, 0);
   learner.advance(150, 1);
   const Network network = learner.network();

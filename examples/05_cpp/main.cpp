@@ -15,7 +15,8 @@ int main(int argc, char** argv) try {
   const carshape::Model model = carshape::Model::load(MODEL_PATH);
   for (const carshape::Fit& fit : model.detect({pixels.data(), width, height, width})) {
     for (const int k : model.landmarks(fit.view)) {
-      std::cout << model.names()[k] << std::setprecision(12) << ' ' << fit.points[k].x << ' ' << fit.points[k].y << '\n';
+      std::cout << model.names()[k] << std::setprecision(12) << ' ' << fit.points[k].x << ' ' << fit.points[k].y
+                << '\n';
     }
   }
 } catch (const std::exception& error) {

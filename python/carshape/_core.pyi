@@ -24,7 +24,19 @@ def hog_blocks(image: Image, cell: int, block: int, bins: int, /) -> Floats: ...
 def hog_descriptors(image: Image, centres: Floats, /) -> Image: ...
 
 class Forest:
-    def __init__(self, descriptors: Image, labels: Integers, classes: int, balanced: bool, trees: int, depth: int, samples: int, candidates: int, seed: int, threads: int) -> None: ...
+    def __init__(
+        self,
+        descriptors: Image,
+        labels: Integers,
+        classes: int,
+        balanced: bool,
+        trees: int,
+        depth: int,
+        samples: int,
+        candidates: int,
+        seed: int,
+        threads: int,
+    ) -> None: ...
     @property
     def features(self) -> int: ...
     def arrays(self) -> tuple[int, Integers, Image]: ...
@@ -51,7 +63,17 @@ class ShapeOptions:
 class ShapeModel:
     def __init__(self, shapes: list[Floats], explained: float, /) -> None: ...
     def arrays(self) -> tuple[Floats, list[float], list[float], float]: ...
-    def fit(self, candidates: Floats, confidences: Floats, rivals: int, noise: float, options: ShapeOptions, starts: Floats, threads: int, /) -> tuple[Floats, Floats, Floats, Flags, Floats, Flags, Floats]: ...
+    def fit(
+        self,
+        candidates: Floats,
+        confidences: Floats,
+        rivals: int,
+        noise: float,
+        options: ShapeOptions,
+        starts: Floats,
+        threads: int,
+        /,
+    ) -> tuple[Floats, Floats, Floats, Flags, Floats, Flags, Floats]: ...
 
 def subsets_needed(subset_size: int, outlier_share: float, certainty: float, /) -> int: ...
 
@@ -71,14 +93,35 @@ class Choice(enum.Enum):
     robust = 2
 
 class Binning:
-    def __init__(self, radius: float, angle_bins: int, distance_bins: int, along_bins: int, distance: Distance, /) -> None: ...
+    def __init__(
+        self, radius: float, angle_bins: int, distance_bins: int, along_bins: int, distance: Distance, /
+    ) -> None: ...
 
 class Wire:
-    def __init__(self, edges: Integers, scenes: list[Floats], shapes: list[Floats], binning: Binning, labels: Labels, tolerance: float, /) -> None: ...
+    def __init__(
+        self,
+        edges: Integers,
+        scenes: list[Floats],
+        shapes: list[Floats],
+        binning: Binning,
+        labels: Labels,
+        tolerance: float,
+        /,
+    ) -> None: ...
     @property
     def edges(self) -> Integers: ...
     def label(self, segments: Floats, /) -> Floats: ...
-    def search(self, model: ShapeModel, segments: Floats, start: Floats, choice: Choice, reaches: Sequence[float] | None, propose: bool, regulariser: ShapeOptions, /) -> tuple[Floats, Floats, float]: ...
+    def search(
+        self,
+        model: ShapeModel,
+        segments: Floats,
+        start: Floats,
+        choice: Choice,
+        reaches: Sequence[float] | None,
+        propose: bool,
+        regulariser: ShapeOptions,
+        /,
+    ) -> tuple[Floats, Floats, float]: ...
 
 def trace(edge_map: Image, tolerance: float, shortest: float, /) -> Floats: ...
 def merge_collinear(segments: Floats, gap: float, tolerance: float, /) -> Floats: ...
@@ -106,7 +149,15 @@ class Observer(enum.Enum):
     nearest_edge = 7
 
 class AlignOptions:
-    def __init__(self, view: int, method: Method, observer: Observer | None, regulariser: Regulariser | None, segments: Numbers, /) -> None: ...
+    def __init__(
+        self,
+        view: int,
+        method: Method,
+        observer: Observer | None,
+        regulariser: Regulariser | None,
+        segments: Numbers,
+        /,
+    ) -> None: ...
 
 class Model:
     @staticmethod
@@ -126,7 +177,9 @@ class Model:
     def classifier(self, view: int, /) -> Forest: ...
     def align(self, image: Image, box: Numbers, options: AlignOptions, /) -> FitRow: ...
     def refine(self, image: Image, start: Floats, options: AlignOptions, /) -> FitRow: ...
-    def align_many(self, images: list[Image], boxes: list[Numbers], options: list[AlignOptions], threads: int, /) -> list[FitRow]: ...
+    def align_many(
+        self, images: list[Image], boxes: list[Numbers], options: list[AlignOptions], threads: int, /
+    ) -> list[FitRow]: ...
     def detect(self, image: Image, threshold: float, min_size: float, /) -> list[FitRow]: ...
 
 class Tracker:
@@ -134,7 +187,9 @@ class Tracker:
     def update(self, frame: Image, /) -> list[FitRow]: ...
     def add(self, frame: Image, box: Numbers, /) -> FitRow: ...
 
-def alignment_clues(model: Model, image: Image, box: Box, options: AlignOptions, /) -> tuple[Floats, Floats, list[list[float]], list[float]]: ...
+def alignment_clues(
+    model: Model, image: Image, box: Box, options: AlignOptions, /
+) -> tuple[Floats, Floats, list[list[float]], list[float]]: ...
 def detection_clues(model: Model, image: Image, /) -> list[tuple[Box, list[float]]]: ...
 def overlap(a: Box, b: Box, /) -> float: ...
 
@@ -146,17 +201,51 @@ class Role(enum.Enum):
     close = 4
 
 class Layer:
-    def __init__(self, input: int, channels: int, kernel: int = 3, stride: int = 1, skip: int = -1, rectify: bool = True, own_weights: bool = False, placed_bias: bool = False) -> None: ...
+    def __init__(
+        self,
+        input: int,
+        channels: int,
+        kernel: int = 3,
+        stride: int = 1,
+        skip: int = -1,
+        rectify: bool = True,
+        own_weights: bool = False,
+        placed_bias: bool = False,
+    ) -> None: ...
 
 class Learner:
     def advance(self, steps: int, threads: int, /) -> float: ...
 
 class Workshop:
-    def __init__(self, names: list[str], mirror: list[int], skeleton: Numbers, views: list[tuple[str, int, bool]], roll: float, seed: int, threads: int, /) -> None: ...
+    def __init__(
+        self,
+        names: list[str],
+        mirror: list[int],
+        skeleton: Numbers,
+        views: list[tuple[str, int, bool]],
+        roll: float,
+        seed: int,
+        threads: int,
+        /,
+    ) -> None: ...
     def add_scene(self, image: Image, boxes: list[Box], weight: float, /) -> None: ...
-    def add_example(self, image: Image, boxes: list[Box], pattern: int, view: int, mirrored_view: int, points: Numbers, labels: list[Any], weight: float, held_out: bool, /) -> None: ...
+    def add_example(
+        self,
+        image: Image,
+        boxes: list[Box],
+        pattern: int,
+        view: int,
+        mirrored_view: int,
+        points: Numbers,
+        labels: list[Any],
+        weight: float,
+        held_out: bool,
+        /,
+    ) -> None: ...
     def add_pattern(self, landmarks: list[int], window: tuple[int, int], /) -> None: ...
-    def learner(self, role: Role, layers: list[Layer], window: tuple[int, int], steps: int, batch: int, /) -> Learner: ...
+    def learner(
+        self, role: Role, layers: list[Layer], window: tuple[int, int], steps: int, batch: int, /
+    ) -> Learner: ...
     def borrow_examples(self) -> None: ...
     def install(self, role: Role, learner: Learner, /) -> None: ...
     def mine_decoys(self, first: int, end: int, /) -> None: ...

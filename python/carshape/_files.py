@@ -1,5 +1,6 @@
 """Finding, naming and safely writing files."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from carshape._arguments import PathLike
-
 
 _DEEPEST = 12  # folders; it also ends loops of links
 
@@ -48,7 +48,8 @@ def write(path: PathLike, content: bytes | str) -> None:
 def unique_names(paths: Sequence[Path]) -> list[Path]:
     """Each path below the folder that all share. Where two would have one stem, the later gets a number."""
     full = [Path(os.path.abspath(path)) for path in paths]
-    shared = len(os.path.commonprefix([path.parent.parts for path in full]))
+    levels = zip(*(path.parent.parts for path in full), strict=False)
+    shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
     names, taken = [], set()
     for path in full:
         first = name = Path(*path.parts[max(shared, 1) :])
@@ -66,9 +67,16 @@ def files_under(folder: Path, suffixes: frozenset[str]) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         deep = len(Path(parent).parts) - len(folder.parts) >= _DEEPEST
         folders[:] = [] if deep else sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(parent, name) for name in sorted(files) if os.path.splitext(name)[1].lower() in suffixes and not name.startswith("."))
+        yield from (
+            Path(parent, name)
+            for name in sorted(files)
+            if os.path.splitext(name)[1].lower() in suffixes and not name.startswith(".")
+        )
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """Numbers within names are ordered as numbers."""
-    return sorted(names, key=lambda name: ([part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name))
+    return sorted(
+        names,
+        key=lambda name: ([part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name),
+    )

@@ -1,11 +1,12 @@
 """Pictures of fits. Seen points are green discs; filled-in ones are orange rings, joined by dashed lines."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from carshape import _core
-from carshape._arguments import Floats, Image, Numbers, bounds, floats
+from carshape._arguments import Flags, Floats, Image, Numbers, bounds, floats
 from carshape._opencv import cv2
 from carshape.fit import Fit
 from carshape.shape import ShapeFit
@@ -32,7 +33,10 @@ def disc(picture: Image, centre: Floats, radius: float, colour: Colour, thicknes
 def caption(picture: Image, text: str, corner: tuple[float, float], scale: float = 0.45) -> None:
     """White on black, with its bottom left at `corner` but inside the picture."""
     (width, height), drop = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    x, y = (int(np.clip(corner[0], 0, max(0, picture.shape[1] - width - 4))), int(np.clip(corner[1], height + drop + 2, picture.shape[0])))
+    x, y = (
+        int(np.clip(corner[0], 0, max(0, picture.shape[1] - width - 4))),
+        int(np.clip(corner[1], height + drop + 2, picture.shape[0])),
+    )
     cv2.rectangle(picture, (x, y - height - drop - 2), (x + width + 4, y), BLACK, cv2.FILLED)
     cv2.putText(picture, text, (x + 2, y - drop), cv2.FONT_HERSHEY_SIMPLEX, scale, WHITE, 1, cv2.LINE_AA)
 
@@ -42,8 +46,8 @@ def colour_copy(image: Image) -> Image:
     return np.array(image[..., :3], order="C") if image.ndim == 3 and image.shape[2] > 1 else np.dstack([image] * 3)
 
 
-def wire_frame(picture: Image, points: Floats, skeleton: Iterable[Sequence[int]], seen: Numbers) -> None:
-    present = np.isfinite(points).all(axis=1)
+def wire_frame(picture: Image, points: Floats, skeleton: Iterable[Sequence[int]], seen: Flags) -> None:
+    present = np.isfinite(points[:, 0] + points[:, 1])
     if not present.any():
         return
     weight = max(1, round(min(np.hypot(*bounds(points)[2:]), max(picture.shape)) / 350))
@@ -92,7 +96,7 @@ def draw_ellipses(image: Image, points: Floats, covariance: Floats, *, deviation
     turn = np.linspace(0, 2 * np.pi, 33)
     for k in np.flatnonzero(np.isfinite(points).all(axis=1)):
         ring = points[k] + deviations * np.c_[np.cos(turn), np.sin(turn)] @ np.linalg.cholesky(covariance[k]).T
-        for a, b in zip(ring[:-1], ring[1:], strict=True):
+        for a, b in itertools.pairwise(ring):
             line(picture, a, b, FILLED_IN)
         disc(picture, points[k], 2.5, FILLED_IN)
     return picture

@@ -92,8 +92,13 @@ def evaluate(model: Model, data: Dataset, *, method: str = "robust", choose_view
     if not isinstance(model, Model) or not isinstance(data, Dataset):
         raise TypeError("evaluate takes a Model and then a Dataset")
     if not set(data.names) & set(model.names):
-        raise DatasetError(f"the labels name none of the model's landmarks: they have {data.names[0]!r}, it has {model.names[0]!r}")
-    groups = {photo: [i for i in items if i.labelled.any()] for photo, items in data.renamed_to(model.names).by_photo().items()}
+        raise DatasetError(
+            f"the labels name none of the model's landmarks: they have {data.names[0]!r}, it has {model.names[0]!r}"
+        )
+    groups = {
+        photo: [i for i in items if i.labelled.any()]
+        for photo, items in data.renamed_to(model.names).by_photo().items()
+    }
     groups = {photo: items for photo, items in groups.items() if items}
     if not groups:
         raise DatasetError("no object has a landmark of the model's")

@@ -43,7 +43,16 @@ def coco_result(fit: Fit, **fields: Any) -> dict[str, Any]:
 
 def write_coco_results(path: PathLike, photos: Iterable[PhotoFits]) -> None:
     """Images are numbered from 1, in order, as `write_coco_labels` numbers them."""
-    write(path, json.dumps([coco_result(fit, image_id=n, file_name=str(photo.path)) for n, photo in enumerate(photos, 1) for fit in photo.fits]))
+    write(
+        path,
+        json.dumps(
+            [
+                coco_result(fit, image_id=n, file_name=str(photo.path))
+                for n, photo in enumerate(photos, 1)
+                for fit in photo.fits
+            ]
+        ),
+    )
 
 
 def write_coco_labels(path: PathLike, model: Model, photos: Iterable[PhotoFits]) -> None:
@@ -55,9 +64,18 @@ def write_coco_labels(path: PathLike, model: Model, photos: Iterable[PhotoFits])
         images.append({"id": n, "file_name": name, "width": photo.size[0], "height": photo.size[1]})
         for fit in photo.fits:
             keypoints = [int(value) if i % 3 == 2 else value for i, value in enumerate(_rows(fit, 1.0 + fit.inliers))]
-            extent = {"area": fit.box[2] * fit.box[3], "iscrowd": 0, "num_keypoints": int(np.isfinite(fit.points[:, 0]).sum())}
+            extent = {
+                "area": fit.box[2] * fit.box[3],
+                "iscrowd": 0,
+                "num_keypoints": int(np.isfinite(fit.points[:, 0]).sum()),
+            }
             annotations.append(coco_result(fit, id=len(annotations) + 1, image_id=n, keypoints=keypoints, **extent))
-    category = {"id": 1, "name": "object", "keypoints": model.names, "skeleton": [[a + 1, b + 1] for a, b in model.skeleton]}
+    category = {
+        "id": 1,
+        "name": "object",
+        "keypoints": model.names,
+        "skeleton": [[a + 1, b + 1] for a, b in model.skeleton],
+    }
     info = {"description": "Model-labelled by carshape."}
     write(path, json.dumps({"info": info, "categories": [category], "images": images, "annotations": annotations}))
 
@@ -80,7 +98,13 @@ def write_yolo(folder: PathLike, model: Model, photos: Sequence[PhotoFits]) -> N
         write((root / "labels" / "train" / name).with_suffix(".txt"), "".join(lines))
         with replacing(root / "images" / "train" / name) as draft:
             shutil.copyfile(photo.path, draft)
-    settings = {"train": "images/train", "val": "images/train", "kpt_shape": [len(model.names), 3], "names": {0: "object"}, "kpt_names": {0: model.names}}
+    settings = {
+        "train": "images/train",
+        "val": "images/train",
+        "kpt_shape": [len(model.names), 3],
+        "names": {0: "object"},
+        "kpt_names": {0: model.names},
+    }
     mirror = model._core.mirror()
     flips = {"flip_idx": mirror} if mirror != sorted(mirror) else {}
     write(root / "data.yaml", yaml.safe_dump(settings | flips, allow_unicode=True, default_flow_style=None))
@@ -99,7 +123,9 @@ def write_csv(path: PathLike, photos: Iterable[PhotoFits]) -> None:
     for photo in photos:
         for n, fit in enumerate(photo.fits, 1):
             common = [_as_text(str(photo.path)), n, _as_text(fit.view), f"{fit.score:.4f}"]
-            for name, (x, y), confidence, inlier in zip(fit.names, fit.points.tolist(), fit.confidence.tolist(), fit.inliers.tolist(), strict=True):
+            for name, (x, y), confidence, inlier in zip(
+                fit.names, fit.points.tolist(), fit.confidence.tolist(), fit.inliers.tolist(), strict=True
+            ):
                 if confidence > 0:
                     table.writerow([*common, _as_text(name), f"{x:.3f}", f"{y:.3f}", f"{confidence:.4f}", int(inlier)])
     write(path, text.getvalue())

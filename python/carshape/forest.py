@@ -75,7 +75,18 @@ def grow(
         raise ValueError("labels must be class numbers, from 0 to 65535")
     count = int(classes.max(initial=0)) + 1
     return Forest(
-        _core.Forest(descriptors, classes.astype(np.int32), count, balanced, trees, depth, samples, candidates, natural("seed", seed, 2**64), threads or 0)
+        _core.Forest(
+            descriptors,
+            classes.astype(np.int32),
+            count,
+            balanced,
+            trees,
+            depth,
+            samples,
+            candidates,
+            natural("seed", seed, 2**64),
+            threads or 0,
+        )
     )
 
 

@@ -33,7 +33,12 @@ def image_size(path: PathLike) -> tuple[int, int]:
     """Width and height once upright, from the header alone."""
     with _opened(path) as image:
         # PNG's own getexif would decode the pixels, and TIFF's size is upright already.
-        turned = image.format != "TIFF" and PIL.Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        turned = image.format != "TIFF" and PIL.Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (
+            5,
+            6,
+            7,
+            8,
+        )
         return (image.height, image.width) if turned else image.size
 
 

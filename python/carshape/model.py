@@ -29,7 +29,9 @@ def load(path: PathLike | None = None) -> "Model":
         raise ModelError(f"{BUNDLED if path is None else path}: {error}") from None
 
 
-def _options(view: int, method: str, observer: str | None, regulariser: str | None, segments: Numbers) -> _core.AlignOptions:
+def _options(
+    view: int, method: str, observer: str | None, regulariser: str | None, segments: Numbers
+) -> _core.AlignOptions:
     return _core.AlignOptions(
         view,
         choice("method", method, _core.Method),
@@ -42,7 +44,9 @@ def _options(view: int, method: str, observer: str | None, regulariser: str | No
 _plain_options = functools.cache(_options)
 
 
-def options_for(image: Image, box: Numbers, view: int, method: str, observer: str | None = None, regulariser: str | None = None) -> _core.AlignOptions:
+def options_for(
+    image: Image, box: Numbers, view: int, method: str, observer: str | None = None, regulariser: str | None = None
+) -> _core.AlignOptions:
     """The core's options, with the segments around the box if the observer needs them."""
     if (observer or method) not in _NEED_SEGMENTS:
         return _plain_options(view, method, observer, regulariser, ())
@@ -104,13 +108,16 @@ class Model:
         if box is not None:
             raise ValueError("give box or start, not both")
         if isinstance(start, Fit):
-            start, view = start.points, view or start.view
+            view = view or start.view
+            start = start.points
         if view is None and len(self._views) > 1:
             raise ValueError(f"start needs a view: one of {', '.join(self._views)}")
         points = floats("start", start, len(self._names), 2)
         index = 0 if view is None else self._index(view)
         region = self._core.box_around(points, index) if (observer or method) in _NEED_SEGMENTS else ()
-        return self._fit(self._core.refine(image, points, options_for(image, region, index, method, observer, regulariser)))
+        return self._fit(
+            self._core.refine(image, points, options_for(image, region, index, method, observer, regulariser))
+        )
 
     def align_many(
         self,
@@ -126,14 +133,20 @@ class Model:
         images, boxes = list(images), list(boxes)
         views = [view] * len(boxes) if views is None else views
         if not len(images) == len(boxes) == len(views):
-            raise ValueError(f"images, boxes and views must be of one length, not {len(images)}, {len(boxes)} and {len(views)}")
+            raise ValueError(
+                f"images, boxes and views must be of one length, not {len(images)}, {len(boxes)} and {len(views)}"
+            )
         options = [
             options_for(image, box, -1 if name is None else self._index(name), method)
             for image, box, name in zip(images, boxes, views, strict=True)
         ]
-        return [self._fit(row) for row in self._core.align_many(images, boxes, options, natural("threads", threads or 0))]
+        return [
+            self._fit(row) for row in self._core.align_many(images, boxes, options, natural("threads", threads or 0))
+        ]
 
-    def detect(self, image: Image, *, threshold: float = _core.THRESHOLD, min_size: float = _core.MIN_SIZE) -> list[Fit]:
+    def detect(
+        self, image: Image, *, threshold: float = _core.THRESHOLD, min_size: float = _core.MIN_SIZE
+    ) -> list[Fit]:
         """Every object whose longer side is `min_size` px or more and whose score reaches `threshold`, best first."""
         return [self._fit(row) for row in self._core.detect(image, threshold, min_size)]
 
@@ -179,7 +192,18 @@ class Model:
     def _fit(self, row: "_core.FitRow") -> Fit:
         points, confidence, inliers, covariance, view, box, score, track = row
         track_id = None if track < 0 else track
-        return Fit(points, confidence, inliers, covariance, self._views[view], box, score, track_id, self._names, self._skeleton)
+        return Fit(
+            points,
+            confidence,
+            inliers,
+            covariance,
+            self._views[view],
+            box,
+            score,
+            track_id,
+            self._names,
+            self._skeleton,
+        )
 
 
 def _from_bytes(content: bytes) -> Model:

@@ -54,13 +54,16 @@ def find_segments(image: Image, box: "Numbers | None" = None, *, sigma: float = 
 
     if not sigma > 0:
         raise ValueError("sigma must be positive")
-    grey, step, origin = (_core.to_grey(image), 1.0, (0.0, 0.0)) if box is None else _core.standard_window(image, box, _MARGIN)
+    grey, step, origin = (
+        (_core.to_grey(image), 1.0, (0.0, 0.0)) if box is None else _core.standard_window(image, box, _MARGIN)
+    )
     smooth = cv2.GaussianBlur(grey, (0, 0), sigma)
     dx, dy = cv2.spatialGradient(smooth)
     strength = np.hypot(dx[::4, ::4], dy[::4, ::4], dtype=np.float32).ravel()
     rank = int(0.8 * strength.size)
     high = max(float(np.partition(strength, rank)[rank]), 12 / sigma)  # the floor keeps flat images free of edges
-    return trace(np.asarray(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True), np.uint8)) * step + np.array(origin)
+    edges = np.asarray(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True), np.uint8)
+    return np.asarray(trace(edges) * step + origin)
 
 
 def histograms(segments: Numbers, binning: Binning = PAPER) -> Floats:
@@ -150,7 +153,9 @@ def train(
     if scenes is None:
         scenes = [frame[~np.isnan(frame).any(axis=(1, 2))] for frame in points[:, pairs.astype(int)]]
     lines = [find_segments(s) if isinstance(s, np.ndarray) and s.dtype == np.uint8 else _segments(s) for s in scenes]
-    wire = _core.Wire(pairs.astype(np.int32), lines, list(points), binning._core(), choice("labels", labels, _core.Labels), tolerance)
+    wire = _core.Wire(
+        pairs.astype(np.int32), lines, list(points), binning._core(), choice("labels", labels, _core.Labels), tolerance
+    )
     return Model(shape.learn(points), wire)
 
 

@@ -37,11 +37,23 @@ def subsets_needed(subset_size: int = 5, outlier_share: float = 0.4, certainty: 
 
 
 @functools.lru_cache(maxsize=64)
-def regulariser_options(method: str, subsets: int = 57, subset_size: int = 0, em_steps: int = 20, fixed_noise: bool = False, keep_hypotheses: bool = False, seed: int = 0) -> _core.ShapeOptions:
+def regulariser_options(
+    method: str,
+    subsets: int = 57,
+    subset_size: int = 0,
+    em_steps: int = 20,
+    fixed_noise: bool = False,
+    keep_hypotheses: bool = False,
+    seed: int = 0,
+) -> _core.ShapeOptions:
     options = _core.ShapeOptions()
     options.method = choice("method", method, _core.Regulariser)
     options.subsets, options.subset_size, options.em_steps = subsets, subset_size, em_steps
-    options.fixed_noise, options.keep_hypotheses, options.seed = fixed_noise, keep_hypotheses, natural("seed", seed, 2**64)
+    options.fixed_noise, options.keep_hypotheses, options.seed = (
+        fixed_noise,
+        keep_hypotheses,
+        natural("seed", seed, 2**64),
+    )
     return options
 
 
@@ -97,7 +109,16 @@ class ShapeModel:
         options = regulariser_options(method, subsets, seed=seed)
         return self._fit(points, confidence, noise, None, options, (len(points),), natural("threads", threads or 0))
 
-    def _fit(self, points: Numbers, confidence: "Numbers | None", noise: float | None, start: "Numbers | None", options: _core.ShapeOptions, batch: tuple[int, ...], threads: int) -> ShapeFit:
+    def _fit(
+        self,
+        points: Numbers,
+        confidence: "Numbers | None",
+        noise: float | None,
+        start: "Numbers | None",
+        options: _core.ShapeOptions,
+        batch: tuple[int, ...],
+        threads: int,
+    ) -> ShapeFit:
         if noise is not None and not noise > 0:
             raise ValueError("noise must be positive")
         outer = (*batch, len(self.mean))
@@ -121,5 +142,5 @@ class ShapeModel:
 
 
 def learn(shapes: Numbers, *, explained: float = 0.98) -> ShapeModel:
-    """Learns from (n, K, 2) shapes, with NaN where unlabelled, keeping the modes that explain a share of the variance."""
+    """Learns from (n, K, 2) shapes, with NaN where unlabelled, keeping the modes for a share of the variance."""
     return ShapeModel(_core.ShapeModel(list(floats("shapes", shapes, None, None, 2)), explained))

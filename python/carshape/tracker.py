@@ -12,7 +12,15 @@ class Tracker:
     With `detect=False`, only `add` starts a track. A hidden object coasts for `patience` frames.
     """
 
-    def __init__(self, model: Model, *, detect: bool = True, threshold: float = _core.THRESHOLD, min_size: float = _core.MIN_SIZE, patience: int = _core.PATIENCE) -> None:
+    def __init__(
+        self,
+        model: Model,
+        *,
+        detect: bool = True,
+        threshold: float = _core.THRESHOLD,
+        min_size: float = _core.MIN_SIZE,
+        patience: int = _core.PATIENCE,
+    ) -> None:
         if not isinstance(model, Model):
             raise TypeError(f"model must be a carshape.Model, not {type(model).__name__}")
         self._model = model

@@ -36,8 +36,8 @@ Forest grow(std::span<const std::uint8_t> descriptors, int features, std::span<c
             const Options& options = {});
 
 /// Leaves hold class histograms. With `balanced`, class 0 fills half of each tree's sample however common it is.
-Forest grow_classifier(std::span<const std::uint8_t> descriptors, int features, std::span<const int> labels, int classes,
-                       bool balanced, const Options& options = {});
+Forest grow_classifier(std::span<const std::uint8_t> descriptors, int features, std::span<const int> labels,
+                       int classes, bool balanced, const Options& options = {});
 
 /// Eq. 15: the mean leaf, samples x outputs. Value i of sample s is data[places[s] + offsets[i]], so a descriptor can
 /// be read in place from a map of features.

@@ -13,7 +13,11 @@ inline constexpr int kMaxImageSide = 65536;
 struct ImageView {
   ImageView() = default;
   ImageView(const std::uint8_t* pixels, int columns, int rows, std::ptrdiff_t stride, int channel_count = 1)
-      : data(pixels), width(columns), height(rows), channels(channel_count), row_stride(stride),
+      : data(pixels),
+        width(columns),
+        height(rows),
+        channels(channel_count),
+        row_stride(stride),
         pixel_stride(channel_count) {}
 
   const std::uint8_t* data = nullptr;

@@ -33,7 +33,17 @@ struct Fit {
 };
 
 /// A whole recipe: a start, an observer and a regulariser.
-enum class Method : std::uint8_t { kRobust, kFast, kBpsi, kBtsm, kAsm, kPgh, kGreyProfile, kStrongestEdge, kNearestEdge };
+enum class Method : std::uint8_t {
+  kRobust,
+  kFast,
+  kBpsi,
+  kBtsm,
+  kAsm,
+  kPgh,
+  kGreyProfile,
+  kStrongestEdge,
+  kNearestEdge
+};
 inline constexpr int kMethods = 9;
 
 enum class Observer : std::uint8_t {

@@ -68,7 +68,7 @@ enum class Choice : std::uint8_t {
 struct SearchOptions {
   Choice choice = Choice::kRivals;
   std::vector<double> reaches{24, 12, 6, 4};  ///< Half the search line's length, for each round.
-  bool propose = true;  ///< Also start from poses that the best-labelled segments suggest.
+  bool propose = true;                        ///< Also start from poses that the best-labelled segments suggest.
   shape::Options regulariser;
 };
 

@@ -44,13 +44,13 @@ enum class Method : std::uint8_t {
 struct Options {
   Method method = Method::kRansac;
   int subsets = 57;
-  int subset_size = 0;          ///< In points; 0 is 3 for kRansac and the paper's 5 for kBpsi.
-  int em_steps = 20;            ///< Of Algorithm 1 and of the baselines.
-  bool fixed_noise = false;     ///< Algorithm 1 takes the observations' noise, and not Eq. 5's residuals.
-  double tolerance = 2.5;       ///< In deviations: kBpsi's inlier cut, kAsm's clamp.
-  double btsm_noise = 0.1;      ///< kBtsm's observation variance, as a share of the mean squared residual.
-  double outlier_range = 1;     ///< How far wrong points scatter, in radii of the shape.
-  double pose_spread = 1;       ///< How far the pose may stray from the start's, likewise.
+  int subset_size = 0;       ///< In points; 0 is 3 for kRansac and the paper's 5 for kBpsi.
+  int em_steps = 20;         ///< Of Algorithm 1 and of the baselines.
+  bool fixed_noise = false;  ///< Algorithm 1 takes the observations' noise, and not Eq. 5's residuals.
+  double tolerance = 2.5;    ///< In deviations: kBpsi's inlier cut, kAsm's clamp.
+  double btsm_noise = 0.1;   ///< kBtsm's observation variance, as a share of the mean squared residual.
+  double outlier_range = 1;  ///< How far wrong points scatter, in radii of the shape.
+  double pose_spread = 1;    ///< How far the pose may stray from the start's, likewise.
   bool keep_hypotheses = false;
   std::uint64_t seed = 0;
 };
@@ -70,8 +70,8 @@ Result fit(const Model& model, const std::vector<Observation>& observations, con
 
 /// Observations from a detector's output: the same number of candidates for each landmark in turn, NaN where there is
 /// none. `confidences` may be empty. A `noise` of 0 means 1.5% of the shape's radius.
-std::vector<Observation> observe(const Model& model, const Points& candidates, const std::vector<double>& confidences = {},
-                                 double noise = 0);
+std::vector<Observation> observe(const Model& model, const Points& candidates,
+                                 const std::vector<double>& confidences = {}, double noise = 0);
 
 /// Eq. 13: how many subsets give one free of outliers with the chance `certainty`.
 int subsets_needed(int subset_size, double outlier_share = 0.4, double certainty = 0.99);

@@ -9,7 +9,8 @@ namespace {
 /// The segments near a group of baselines, one array per quantity so that the clipping vectorises.
 struct Neighbours {
   void resize(std::size_t size) {
-    for (auto* values : {&x, &y, &dx, &dy, &length, &angle, &along, &across, &along_rate, &across_rate, &span}) values->resize(size);
+    for (auto* values : {&x, &y, &dx, &dy, &length, &angle, &along, &across, &along_rate, &across_rate, &span})
+      values->resize(size);
     bin.resize(size);
     kept.resize(size);
   }
@@ -71,7 +72,8 @@ void add_stretch(float* row, const Neighbours& n, int i, float from, float to, c
     const float miss = n.along[i] * n.across_rate[i] - n.across[i] * n.along_rate[i];
     float inner = 0;
     for (int ring = 0; ring < bins; ++ring) {
-      const float radius = static_cast<float>(ring + 1) / per_px, half_chord = std::sqrt(std::max(0.0F, radius * radius - miss * miss));
+      const float radius = static_cast<float>(ring + 1) / per_px,
+                  half_chord = std::sqrt(std::max(0.0F, radius * radius - miss * miss));
       const float within = std::max(inner, std::min(to, nearest + half_chord) - std::max(from, nearest - half_chord));
       row[ring] += within - inner;
       inner = within;
@@ -85,7 +87,8 @@ void fill(Neighbours& n, const Binning& binning, float* histogram) {
     n.kept[kept] = i;
     kept += n.span[i] > 0 ? 1 : 0;
   }
-  const auto per_px = static_cast<float>(binning.along_bins / (2 * binning.radius)), half = static_cast<float>(binning.along_bins) / 2;
+  const auto per_px = static_cast<float>(binning.along_bins / (2 * binning.radius)),
+             half = static_cast<float>(binning.along_bins) / 2;
   for (int k = 0; k < kept; ++k) {
     const int i = n.kept[k];
     float* rows = histogram + static_cast<std::ptrdiff_t>(n.bin[i]) * binning.along_bins * binning.distance_bins;
@@ -94,10 +97,14 @@ void fill(Neighbours& n, const Binning& binning, float* histogram) {
       continue;
     }
     const float start = half + per_px * n.along[i], rate = per_px * n.along_rate[i];
-    const auto band_at = [&](float t) { return std::clamp(static_cast<int>(start + t * rate), 0, binning.along_bins - 1); };
+    const auto band_at = [&](float t) {
+      return std::clamp(static_cast<int>(start + t * rate), 0, binning.along_bins - 1);
+    };
     float from = 0;
     for (int band = band_at(0), last = band_at(n.span[i]);; band += rate > 0 ? 1 : -1) {
-      const float to = band == last ? n.span[i] : std::clamp((static_cast<float>(band + (rate > 0 ? 1 : 0)) - start) / rate, from, n.span[i]);
+      const float to =
+          band == last ? n.span[i]
+                       : std::clamp((static_cast<float>(band + (rate > 0 ? 1 : 0)) - start) / rate, from, n.span[i]);
       add_stretch(rows + static_cast<std::ptrdiff_t>(band) * binning.distance_bins, n, i, from, to, binning);
       if (band == last) break;
       from = to;
@@ -115,7 +122,8 @@ void check(const Binning& binning) {
   require(binning.distance <= Distance::kRadial, "distance is of an unknown kind");
 }
 
-void for_each_histogram(const Segments& segments, const Binning& binning, const std::function<void(int, std::span<float>)>& visit) {
+void for_each_histogram(const Segments& segments, const Binning& binning,
+                        const std::function<void(int, std::span<float>)>& visit) {
   check(binning);
   SegmentIndex index(segments, binning.radius * 0.75);
   std::vector<std::pair<int, int>> order;  // by cell: baselines that lie together share one list of neighbours
@@ -133,9 +141,11 @@ void for_each_histogram(const Segments& segments, const Binning& binning, const 
   std::vector<int> slots(segments.size());
   for (int first = 0, end = 0; first < count(order); first = end) {
     Points centres;
-    for (; end < count(order) && order[end].first == order[first].first; ++end) centres.push_back(middle(segments[order[end].second]));
+    for (; end < count(order) && order[end].first == order[first].first; ++end)
+      centres.push_back(middle(segments[order[end].second]));
     const Box box = bounds(centres);
-    const std::vector<int>& near = index.near(box_around(box.centre(), box.width + 2 * binning.radius, box.height + 2 * binning.radius));
+    const std::vector<int>& near =
+        index.near(box_around(box.centre(), box.width + 2 * binning.radius, box.height + 2 * binning.radius));
     n.resize(near.size());
     for (int slot = 0; slot < count(near); ++slot) {
       const int i = near[slot];
@@ -166,7 +176,8 @@ std::vector<float> histograms(const Segments& segments, const Binning& binning) 
   std::vector<float> all(segments.size() * binning.size());
   for_each_histogram(segments, binning, [&](int i, std::span<float> histogram) {
     const auto baseline = static_cast<float>(length(segments[i]));
-    std::transform(histogram.begin(), histogram.end(), &all[i * histogram.size()], [&](float value) { return baseline * value; });
+    std::transform(histogram.begin(), histogram.end(), &all[i * histogram.size()],
+                   [&](float value) { return baseline * value; });
   });
   return all;
 }
@@ -177,7 +188,8 @@ std::vector<int> reversal(const Binning& binning) {
   for (int angle = 0; angle < binning.angle_bins; ++angle) {
     for (int band = binning.along_bins - 1; band >= 0; --band) {
       for (int d = 0; d < binning.distance_bins; ++d) {
-        bins.push_back((angle * binning.along_bins + band) * binning.distance_bins + (binning.distance == Distance::kSigned ? binning.distance_bins - 1 - d : d));
+        bins.push_back((angle * binning.along_bins + band) * binning.distance_bins +
+                       (binning.distance == Distance::kSigned ? binning.distance_bins - 1 - d : d));
       }
     }
   }

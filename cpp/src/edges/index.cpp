@@ -6,7 +6,8 @@ namespace carshape::pgh {
 
 void check_segments(const Segments& segments) {
   require(segments.size() <= kMaxSegments, "there are more segments than the limit of 200000");
-  require(std::all_of(segments.begin(), segments.end(), [](const Segment& s) { return norm(s.from) < 1e9 && norm(s.to) < 1e9; }),
+  require(std::all_of(segments.begin(), segments.end(),
+                      [](const Segment& s) { return norm(s.from) < 1e9 && norm(s.to) < 1e9; }),
           "segments must be finite, and within 1e9 of the origin");
 }
 
@@ -16,8 +17,11 @@ void SegmentIndex::for_each_cell(const Segment& segment, const Visit& visit) con
   const int first = row_of(top.y), last = row_of(bottom.y);
   double entry = top.x;
   for (int row = first; row <= last; ++row) {
-    const double leaving = row == last ? bottom.x : top.x + (bottom.x - top.x) * (origin_.y + (row + 1) * cell_ - top.y) / (bottom.y - top.y);
-    for (int column = column_of(std::min(entry, leaving)); column <= column_of(std::max(entry, leaving)); ++column) visit(row * columns_ + column);
+    const double leaving =
+        row == last ? bottom.x
+                    : top.x + (bottom.x - top.x) * (origin_.y + (row + 1) * cell_ - top.y) / (bottom.y - top.y);
+    for (int column = column_of(std::min(entry, leaving)); column <= column_of(std::max(entry, leaving)); ++column)
+      visit(row * columns_ + column);
     entry = leaving;
   }
 }

@@ -6,7 +6,6 @@
 #include "edges/histogram.hpp"
 #include "kernels/kernels.hpp"
 
-namespace carshape { double knob(const char* name, double fallback); }
 namespace carshape::pgh {
 namespace {
 
@@ -46,7 +45,10 @@ void blur(Floats histogram, const Binning& binning) {
 class Background {
  public:
   explicit Background(const Binning& binning)
-      : size_(binning.size()), padded_(round_up(size_, kLanes)), reversed_(reversal(binning)), sum_(Eigen::VectorXd::Zero(size_)),
+      : size_(binning.size()),
+        padded_(round_up(size_, kLanes)),
+        reversed_(reversal(binning)),
+        sum_(Eigen::VectorXd::Zero(size_)),
         scatter_(Eigen::MatrixXf::Zero(padded_, size_)) {}
 
   void add(const Floats& root) {
@@ -67,7 +69,8 @@ class Background {
     regularised.diagonal().array() += 0.15 * covariance.trace() / size_ + 1e-6;
     const Eigen::MatrixXd weights = regularised.llt().solve(means.cast<double>().colwise() - mean);
     for (int e = 0; e < count(bias); ++e) {
-      const double scale = means.col(e).isZero() ? 0 : 1 / std::sqrt(std::abs(weights.col(e).dot(covariance * weights.col(e))) + 1e-6);
+      const double scale =
+          means.col(e).isZero() ? 0 : 1 / std::sqrt(std::abs(weights.col(e).dot(covariance * weights.col(e))) + 1e-6);
       means.col(e) = (scale * weights.col(e)).cast<float>();
       bias[e] = static_cast<float>(-scale * weights.col(e).dot(mean));
     }
@@ -76,8 +79,8 @@ class Background {
  private:
   void flush() {
     const int rows = count(pending_) / padded_;
-    kernels().multiply_floats({pending_.data(), multiples(size_, 1).data(), multiples(rows, padded_).data(), size_, rows,
-                               pending_.data(), padded_, scatter_.data(), true});
+    kernels().multiply_floats({pending_.data(), multiples(size_, 1).data(), multiples(rows, padded_).data(), size_,
+                               rows, pending_.data(), padded_, scatter_.data(), true});
     pending_.clear();
   }
 
@@ -93,12 +96,18 @@ class Background {
 
 Wire learn(const std::vector<Edge>& edges, const std::vector<Segments>& scenes, const std::vector<Points>& shapes,
            const Binning& binning, Labels labels, double tolerance) {
-  require(!scenes.empty() && scenes.size() == shapes.size(), "there must be one shape for each scene, and at least one");
+  require(!scenes.empty() && scenes.size() == shapes.size(),
+          "there must be one shape for each scene, and at least one");
   check(binning);
   const bool discriminant = labels == Labels::kDiscriminant;
   require(!discriminant || binning.size() <= 4096, "a discriminant takes at most 4096 bins");
   const int size = binning.size();
-  Wire wire{edges, binning, std::vector<float>(edges.size() * size), std::vector<float>(edges.size()), std::vector<float>(edges.size()), labels};
+  Wire wire{edges,
+            binning,
+            std::vector<float>(edges.size() * size),
+            std::vector<float>(edges.size()),
+            std::vector<float>(edges.size()),
+            labels};
   Eigen::Map<Eigen::MatrixXf> sums(wire.weights.data(), size, count(edges));
   const std::vector<int> reversed = reversal(binning);
   Background background(discriminant ? binning : Binning{1, 1, 1});
@@ -142,13 +151,15 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
   // Root histograms are unit vectors. With the weights scaled to be no longer, the product fits 32-bit integers, which
   // are twice as fast as floats and the same on every CPU.
   constexpr float kUnit = 16384;
-  const int size = wire.binning.size(), padded = round_up(size, 2), edges = count(wire.edges), width = round_up(2 * edges, kLanes);
+  const int size = wire.binning.size(), padded = round_up(size, 2), edges = count(wire.edges),
+            width = round_up(2 * edges, kLanes);
   std::vector<float> labels(segments.size() * 2 * edges);
   if (labels.empty()) return labels;
   const Eigen::Map<const Eigen::MatrixXf> real(wire.weights.data(), size, edges);
   const float longest = real.colwise().norm().maxCoeff() + 1e-20F;
   const std::vector<int> reversed = reversal(wire.binning);
-  const Eigen::Matrix<std::int16_t, Eigen::Dynamic, Eigen::Dynamic> fixed = (kUnit / longest * real).cast<std::int16_t>();
+  const Eigen::Matrix<std::int16_t, Eigen::Dynamic, Eigen::Dynamic> fixed =
+      (kUnit / longest * real).cast<std::int16_t>();
   Buffer<std::int16_t> weights(static_cast<std::size_t>(padded) * width);
   for (int bin = 0; bin < size; ++bin) {
     std::int16_t* row = &weights[bin / 2 * 2 * width + bin % 2];
@@ -163,10 +174,12 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
   Buffer<std::int32_t> sums(static_cast<std::size_t>(kBatch) * width);
   std::vector<std::size_t> batch;
   const auto flush = [&] {
-    kernels().multiply_shorts({roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(), width, sums.data(), false});
+    kernels().multiply_shorts({roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(),
+                               width, sums.data(), false});
     for (int r = 0; r < count(batch); ++r) {
       for (int c = 0; c < 2 * edges; ++c) {
-        labels[batch[r] * 2 * edges + c] = static_cast<float>(sums[r * width + c]) * (longest / (kUnit * kUnit)) + wire.bias[c / 2];
+        labels[batch[r] * 2 * edges + c] =
+            static_cast<float>(sums[r * width + c]) * (longest / (kUnit * kUnit)) + wire.bias[c / 2];
       }
     }
     batch.clear();
@@ -183,11 +196,15 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
 
 void check(const Wire& wire, int landmarks) {
   check(wire.binning);
-  require(count(wire.edges) <= 4000 && wire.weights.size() == wire.edges.size() * wire.binning.size() && wire.bias.size() == wire.edges.size() &&
-              wire.presence.size() == wire.edges.size() && wire.labels <= Labels::kDiscriminant,
+  require(count(wire.edges) <= 4000 && wire.weights.size() == wire.edges.size() * wire.binning.size() &&
+              wire.bias.size() == wire.edges.size() && wire.presence.size() == wire.edges.size() &&
+              wire.labels <= Labels::kDiscriminant,
           "a wire frame has a bad size");
-  require(std::all_of(wire.presence.begin(), wire.presence.end(), [](float share) { return share >= 0 && share < 1.01F; }), "a wire frame holds impossible values");
-  require(std::all_of(wire.edges.begin(), wire.edges.end(), [&](Edge e) { return std::min(e.from, e.to) >= 0 && std::max(e.from, e.to) < landmarks; }),
+  require(
+      std::all_of(wire.presence.begin(), wire.presence.end(), [](float share) { return share >= 0 && share < 1.01F; }),
+      "a wire frame holds impossible values");
+  require(std::all_of(wire.edges.begin(), wire.edges.end(),
+                      [&](Edge e) { return std::min(e.from, e.to) >= 0 && std::max(e.from, e.to) < landmarks; }),
           "edges must join landmarks that exist, counted from 0");
 }
 

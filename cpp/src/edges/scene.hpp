@@ -36,13 +36,16 @@ class Scene {
   Scene(const Wire& wire, Segments segments, Choice choice);
 
   shape::Observations observe(const Points& shape, double reach);
-  /// The share of the wire frame that has a segment running its way within about `tolerance` px: an oriented chamfer score.
+  /// The share of the wire frame that has a segment running its way within about `tolerance` px: an oriented chamfer
+  /// score.
   double coverage(const Points& shape, double tolerance);
   /// Shapes that lay some edge on a segment that is well labelled for it, the best covered first.
   std::vector<Points> propose(const shape::Model& model, int wanted);
 
  private:
-  float label_of(int segment, int edge, int reversed) const { return labels_[(segment * wire_.edges.size() + edge) * 2 + reversed]; }
+  float label_of(int segment, int edge, int reversed) const {
+    return labels_[(segment * wire_.edges.size() + edge) * 2 + reversed];
+  }
 
   const Wire& wire_;
   Segments segments_;

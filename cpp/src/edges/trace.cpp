@@ -11,41 +11,55 @@
 namespace carshape::pgh {
 namespace {
 
+/// By the ring of a pixel's neighbours: true if it is neither an end nor a link, that is, if Yokoi's number is 1.
+constexpr auto kRemovable = [] {
+  std::array<bool, 256> table{};
+  for (unsigned around = 0; around < 256; ++around) {
+    const unsigned gaps = ~(around | around << 8);
+    table[around] = std::popcount(around) >= 2 && std::popcount(gaps & ~(gaps >> 1 & gaps >> 2) & 0x55) == 1;
+  }
+  return table;
+}();
+
 class EdgeMap {
  public:
   explicit EdgeMap(const ImageView& image) : stride_(image.width + 2), cells_(stride_ * (image.height + 2L)) {
     ring_ = {1, 1 + stride_, stride_, stride_ - 1, -1, -1 - stride_, -stride_, 1 - stride_};
     Grey grey = to_grey(image);
+    std::vector<int> found(image.width);
     for (int y = 0; y < image.height; ++y) {
       const std::uint8_t* row = grey.row(y);
+      int size = 0;
       for (int x = 0; x < image.width; ++x) {
-        if (row[x] != 0) cells_[pixels_.emplace_back((y + 1) * stride_ + x + 1)] = kEdge;
+        found[size] = x;
+        size += row[x] != 0 ? 1 : 0;
       }
+      for (int i = 0; i < size; ++i) cells_[pixels_.emplace_back((y + 1) * stride_ + found[i] + 1)] = kEdge;
     }
   }
 
-  /// Peels one side at a time, taking only pixels that are neither ends nor links (Yokoi's number is 1).
+  /// Peels one side at a time, so that a thick line keeps its middle.
   void thin() {
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (int side = 0; side < 8; side += 2) {
-        std::vector<Index> exposed;
-        std::copy_if(pixels_.begin(), pixels_.end(), std::back_inserter(exposed), [&](Index p) { return cells_[p + ring_[side]] == kEmpty; });
+    for (std::vector<Index> spare, exposed;; spare.clear()) {
+      std::copy_if(pixels_.begin(), pixels_.end(), std::back_inserter(spare),
+                   [&](Index p) { return kRemovable[neighbours(p)]; });
+      if (spare.empty()) return;
+      for (int side = 0; side < 8; side += 2, exposed.clear()) {
+        std::copy_if(spare.begin(), spare.end(), std::back_inserter(exposed),
+                     [&](Index p) { return cells_[p + ring_[side]] == kEmpty; });
         for (const Index p : exposed) {
-          const unsigned around = neighbours(p), gaps = ~(around | around << 8);
-          if (std::popcount(around) < 2 || std::popcount(gaps & ~(gaps >> 1 & gaps >> 2) & 0x55) != 1) continue;
-          cells_[p] = kEmpty;
-          changed = true;
+          if (kRemovable[neighbours(p)]) cells_[p] = kEmpty;
         }
-        std::erase_if(pixels_, [&](Index p) { return cells_[p] == kEmpty; });
       }
+      std::erase_if(pixels_, [&](Index p) { return cells_[p] == kEmpty; });
     }
   }
 
   /// The runs of pixels between ends and junctions, then the closed loops. Lone pixels make none.
   std::vector<Points> chains() {
     for (const Index p : pixels_) {
-      if (std::popcount(neighbours(p)) != 2) cells_[p] = kNode;
+      const unsigned around = neighbours(p);
+      if (!std::has_single_bit(around & (around - 1))) cells_[p] = kNode;  // not exactly two
     }
     std::vector<Points> found;
     for (const Cell kind : {kNode, kEdge}) {
@@ -101,9 +115,15 @@ void approximate(const Points& chain, double tolerance, Segments& out) {
     const Segment chord{run.front(), run.back()};
     const Point along = direction(chord);
     const bool closed = length(chord) < tolerance;
-    const auto distance = [&](Point p) { return closed ? norm(p - chord.from) : std::abs(cross(along, p - chord.from)); };
-    const auto farthest = std::max_element(run.begin(), run.end(), [&](Point a, Point b) { return distance(a) < distance(b); });
-    if (distance(*farthest) <= tolerance) {
+    const auto distance = [&](Point p) {
+      return closed ? norm(p - chord.from) : std::abs(cross(along, p - chord.from));
+    };
+    auto farthest = run.begin();
+    double most = 0;
+    for (auto p = run.begin(); p != run.end(); ++p) {
+      if (const double d = distance(*p); d > most) std::tie(most, farthest) = std::pair(d, p);
+    }
+    if (most <= tolerance) {
       out.push_back(chord);
     } else {
       pending.insert(pending.end(), {{run.begin(), farthest + 1}, {farthest, run.end()}});
@@ -121,7 +141,7 @@ Segments trace(const ImageView& edge_map, double tolerance, double shortest) {
   Segments segments;
   for (const Points& chain : map.chains()) approximate(chain, tolerance, segments);
   std::erase_if(segments, [](const Segment& s) { return length(s) < 3; });
-  segments = merge_collinear(segments);
+  segments = merge_collinear(segments, 4 * tolerance, tolerance);
   std::erase_if(segments, [&](const Segment& s) { return length(s) < shortest; });
   return segments;
 }
@@ -144,9 +164,13 @@ Segments merge_collinear(const Segments& segments, double gap, double tolerance)
         if (used[i] != 0) continue;
         Segment piece = segments[i];
         if (dot(along, piece.to - piece.from) < 0) std::swap(piece.from, piece.to);
-        if (dot(along, direction(piece)) < 0.95 || dot(along, piece.to - line.to) <= 0 || norm(piece.from - line.to) > gap) continue;
+        if (dot(along, direction(piece)) < 0.95 || dot(along, piece.to - line.to) <= 0 ||
+            norm(piece.from - line.to) > gap)
+          continue;
         const Point joined = direction({line.from, piece.to});
-        if (std::max(std::abs(cross(joined, line.to - line.from)), std::abs(cross(joined, piece.from - line.from))) > tolerance) continue;
+        if (std::max(std::abs(cross(joined, line.to - line.from)), std::abs(cross(joined, piece.from - line.from))) >
+            tolerance)
+          continue;
         used[i] = 1;
         line.to = piece.to;
         return true;

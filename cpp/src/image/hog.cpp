@@ -21,7 +21,9 @@ VoteTable vote_table(int unsigned_bins, int signed_bins) {
     const auto vote = [&](int lane, double share) {
       table[d * kLanes + lane] = static_cast<std::uint16_t>(std::lround(kVoteUnit * norm(gradient) * share));
     };
-    const auto share = [](double distance, int bins) { return std::max(0.0, 1 - std::abs(std::remainder(distance, bins))); };
+    const auto share = [](double distance, int bins) {
+      return std::max(0.0, 1 - std::abs(std::remainder(distance, bins)));
+    };
     for (int b = 0; b < unsigned_bins; ++b) vote(b, share(2 * turns * unsigned_bins - b - 0.5, unsigned_bins));
     for (int b = 0; b < signed_bins; ++b) vote(unsigned_bins + b, share(turns * signed_bins - b - 0.5, signed_bins));
     if (signed_bins > 0) vote(kLanes - 1, 1);
@@ -56,15 +58,18 @@ hog::Blocks normalised_blocks(const ImageView& grey, const hog::Options& options
   const int span = options.cell / 2, spacing = span / step, reach = (options.block - 1) * spacing;
   const auto fitting = [&](int pixels) { return std::max(0, pixels / 2 - 2 * first - span + step) / step; };
   const int columns = fitting(grey.width), rows = fitting(grey.height);
-  hog::Blocks out{std::max(0, rows - reach), std::max(0, columns - reach), options.block * options.block * options.bins, {}};
+  hog::Blocks out{
+      std::max(0, rows - reach), std::max(0, columns - reach), options.block * options.block * options.bins, {}};
   const std::size_t size = static_cast<std::size_t>(out.rows) * out.columns * out.length;
   if (size == 0) return out;
   const std::vector<float> flat(span, 1);
   const VoteTable custom = options.bins == 9 ? VoteTable() : vote_table(options.bins, 0);
-  const float* cells = pool(grey, {options.bins == 9 ? paper_votes() : custom, flat.data(), span, step, first}, columns, rows);
+  const float* cells =
+      pool(grey, {options.bins == 9 ? paper_votes() : custom, flat.data(), span, step, first}, columns, rows);
   out.values.resize(size + kLanes);
   const auto floor = static_cast<float>(square(kVoteUnit * options.cell * options.cell));  // one grey level a pixel
-  kernels().normalise_blocks({cells, columns, options.block, spacing, options.bins, out.columns, out.rows, floor, out.values.data()});
+  kernels().normalise_blocks(
+      {cells, columns, options.block, spacing, options.bins, out.columns, out.rows, floor, out.values.data()});
   out.values.resize(size);
   return out;
 }
@@ -93,8 +98,8 @@ FeatureMap cell_features(const Grey& window, int panel) {
   FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}};
   map.values.resize(map.place(0, map.rows));
   const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel}, map.columns, map.rows);
-  kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor, room(scratch, (map.columns + 1) * (kLanes + 1UL)),
-                            map.values.data());
+  kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
+                            room(scratch, (map.columns + 1) * (kLanes + 1UL)), map.values.data());
   return map;
 }
 

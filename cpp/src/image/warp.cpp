@@ -40,7 +40,9 @@ struct Span {
   }
   double place(double coordinate) const { return (coordinate + 0.5) * shrinkage - 0.5; }
   /// Far-off nodes are drawn in, so that fixed-point coordinates cannot overflow.
-  float local(double coordinate) const { return static_cast<float>(std::clamp(place(coordinate) - first, -16000.0, 16000.0)); }
+  float local(double coordinate) const {
+    return static_cast<float>(std::clamp(place(coordinate) - first, -16000.0, 16000.0));
+  }
 
   int factor = 1, first = 0, length = 0;
   double shrinkage = 1;
@@ -83,8 +85,10 @@ class Source {
     require(std::all_of(nodes.begin(), nodes.end(), is_finite), "the region to read is not finite");
     const Box region = bounds(nodes);
     constexpr double kLongest = 4000;  // blocks; only scattered panels come near it
-    across_ = {region.x, region.x + region.width, std::max(norm({along.x, downward.x}), region.width / kLongest), image.width};
-    down_ = {region.y, region.y + region.height, std::max(norm({along.y, downward.y}), region.height / kLongest), image.height};
+    across_ = {region.x, region.x + region.width, std::max(norm({along.x, downward.x}), region.width / kLongest),
+               image.width};
+    down_ = {region.y, region.y + region.height, std::max(norm({along.y, downward.y}), region.height / kLongest),
+             image.height};
     patch_ = shrink(image, across_, down_);
   }
 
@@ -144,7 +148,8 @@ Grey warp_panels(const ImageView& image, const Affine& image_from_panel, const P
   }
   Grey strip({side * count(centres), side});
   const Source source(image, nodes, image_from_panel.x_axis, image_from_panel.y_axis);
-  for (int k = 0; k < count(centres); ++k) source.sample(&nodes[k * mesh.size()], side / kTile, side / kTile, strip, k * side);
+  for (int k = 0; k < count(centres); ++k)
+    source.sample(&nodes[k * mesh.size()], side / kTile, side / kTile, strip, k * side);
   return strip;
 }
 

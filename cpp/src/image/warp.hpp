@@ -23,7 +23,8 @@ inline Box extent(const ImageView& image) { return Size{image.width, image.heigh
 struct Grey {
   Grey() = default;
   explicit Grey(Size visible)
-      : size(visible), stride(round_up(size.width, kTile)),
+      : size(visible),
+        stride(round_up(size.width, kTile)),
         pixels(static_cast<std::size_t>(stride) * round_up(size.height, kTile)) {}
 
   ImageView view() const { return {pixels.data(), size.width, size.height, stride}; }

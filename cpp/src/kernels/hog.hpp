@@ -17,10 +17,11 @@ inline void describe_gradients(Integers gx, Integers gy, std::uint32_t* lengths,
 }
 
 /// Works on copies of the rows, which have a pixel to spare on the left and a register's width on the right.
-inline void describe_row(const std::uint8_t* above, const std::uint8_t* row, const std::uint8_t* below, int width, int panel,
-                         std::uint32_t* lengths, std::uint32_t* directions) {
+inline void describe_row(const std::uint8_t* above, const std::uint8_t* row, const std::uint8_t* below, int width,
+                         int panel, std::uint32_t* lengths, std::uint32_t* directions) {
   for (int x = 0; x < width; x += kWords) {
-    describe_gradients(widen(row + x + 1) - widen(row + x - 1), widen(below + x) - widen(above + x), lengths + x, directions + x);
+    describe_gradients(widen(row + x + 1) - widen(row + x - 1), widen(below + x) - widen(above + x), lengths + x,
+                       directions + x);
   }
   for (int x = 0; panel > 0 && x < width; x += panel) lengths[x] = lengths[x + panel - 1] = 0;
 }
@@ -32,7 +33,9 @@ inline void vote_quads(const std::uint32_t* lengths, const std::uint32_t* direct
   using Words = std::uint32_t __attribute__((vector_size(kBytes)));
   for (int q = 0; q < quad_count; ++q) {
     for (int lane = 0; lane < kLanes; lane += kBytes / 2) {
-      const auto vote = [&](int i) { return (Votes)(Words{} + lengths[i]) * load<Votes>(votes + directions[i] + lane); };
+      const auto vote = [&](int i) {
+        return (Votes)(Words{} + lengths[i]) * load<Votes>(votes + directions[i] + lane);
+      };
       store(quads + q * kLanes + lane, vote(2 * q) + vote(2 * q + 1) + vote(pitch + 2 * q) + vote(pitch + 2 * q + 1));
     }
   }
@@ -68,12 +71,14 @@ inline void pool_cells(const CellJob& job) {
     copy_of(y)[job.width] = row[job.width - 1];
   };
   for (int lane = 0; lane < kLanes; ++lane) quads[lane - kLanes] = quads[quad_count * kLanes + lane] = 0;
-  const int first = greater(job.first, 0), end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
+  const int first = greater(job.first, 0),
+            end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
   for (int y = 2 * first - 1; y < 2 * first + 3; ++y) fetch(y);
   for (int q = first; q < end; ++q) {
     for (int half = 0, y = 2 * q; half < 2; ++half, ++y) {
       fetch(y + 3);  // well ahead, so that the copy has landed before it is read
-      describe_row(copy_of(y - 1), copy_of(y), copy_of(y + 1), job.width, job.panel, lengths + half * pitch, directions + half * pitch);
+      describe_row(copy_of(y - 1), copy_of(y), copy_of(y + 1), job.width, job.panel, lengths + half * pitch,
+                   directions + half * pitch);
     }
     vote_quads(lengths, directions, pitch, quad_count, job.votes, quads);
     (job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
@@ -99,7 +104,8 @@ void scaled_roots(const float* __restrict values, int count, float gain, Whole* 
 }
 
 /// The last lane holds each cell's gradient energy; its sum over 3 x 3 cells of one panel is the divisor.
-inline void normalise_cells(const float* cells, int columns, int rows, int panel, float floor, float* scratch, std::uint8_t* out) {
+inline void normalise_cells(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
+                            std::uint8_t* out) {
   const int row_length = columns * kLanes;
   float* __restrict energy = scratch + row_length;
   for (int y = 0; y < rows; ++y) {
@@ -107,7 +113,8 @@ inline void normalise_cells(const float* cells, int columns, int rows, int panel
     const float *above = y > 0 ? row - row_length : row, *below = y + 1 < rows ? row + row_length : row;
     for (int x = 0, i = kLanes - 1; x < columns; ++x, i += kLanes) energy[x] = above[i] + row[i] + below[i];
     for (int x = 0, inside = 0; x < columns; ++x, inside = inside + 1 == panel ? 0 : inside + 1) {
-      const float gain = 3 * 255 * 255 / (energy[inside > 0 ? x - 1 : x] + energy[x] + energy[inside + 1 < panel ? x + 1 : x] + floor);
+      const float gain =
+          3 * 255 * 255 / (energy[inside > 0 ? x - 1 : x] + energy[x] + energy[inside + 1 < panel ? x + 1 : x] + floor);
       for (int lane = x * kLanes; lane < (x + 1) * kLanes; lane += kWords) {
         store(scratch + lane, gain * load<Floats>(row + lane));
       }
@@ -135,7 +142,9 @@ void normalise_blocks(const BlockJob& job) {
   for (int i = 0; i < job.rows; ++i) {
     for (int j = 0; j < job.columns; ++j) {
       const float* corner = job.cells + (static_cast<std::ptrdiff_t>(i) * job.cell_columns + j) * kLanes;
-      const auto cell = [&](int c, int p) { return load<Floats>(corner + c / side * down + c % side * across + p * kWords); };
+      const auto cell = [&](int c, int p) {
+        return load<Floats>(corner + c / side * down + c % side * across + p * kWords);
+      };
       Floats raw[kParts] = {}, clipped[kParts] = {};
       for (int c = 0; c < side * side; ++c) {
         for (int p = 0; p < kParts; ++p) raw[p] += cell(c, p) * cell(c, p);
@@ -153,7 +162,9 @@ void normalise_blocks(const BlockJob& job) {
   }
 }
 
-inline void normalise_blocks(const BlockJob& job) { job.side == 2 ? normalise_blocks<2>(job) : normalise_blocks<0>(job); }
+inline void normalise_blocks(const BlockJob& job) {
+  job.side == 2 ? normalise_blocks<2>(job) : normalise_blocks<0>(job);
+}
 
 }  // namespace
 }  // namespace carshape

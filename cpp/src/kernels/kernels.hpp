@@ -44,9 +44,9 @@ struct BlockJob {
   float* blocks;  // with kLanes floats to spare
 };
 
-/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four bytes of
-/// which those in `a` are from 0 to 127.
-/// The two tables make it a convolution, a plain product or a transposed one.
+/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four
+/// bytes of which those in `a` are from 0 to 127. The two tables make it a convolution, a plain product or a transposed
+/// one.
 struct Product {
   const void* a;
   const int *rows, *terms;
@@ -72,6 +72,18 @@ struct Activation {
   Wide* output;  // if not null, it is written in place of `hidden`
 };
 
+/// A linear Gaussian model, target = design * parameters + noise, conditioned on a few pivot rows. A row's score is
+/// its log density given them; a pivot's is given the pivots before it.
+struct Subset {
+  const float* design;                  // parameters x rows
+  const float *target, *noise, *doubt;  // doubt is the prior variance of design * parameters
+  int parameters, rows;                 // multiples of 2 and of kLanes
+  const int* pivots;
+  int pivot_count;  // at least 1
+  float* scratch;   // (pivot_count + 2) x (rows + 2)
+  float* scores;
+};
+
 struct Kernels {
   const char* name;
   void (*to_grey)(const std::uint8_t* pixels, int channels, int count, std::uint8_t* grey);
@@ -81,9 +93,18 @@ struct Kernels {
   /// `corners` holds x, y of the tile's top left, top right, bottom left and bottom right nodes.
   void (*sample_tile)(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride);
   void (*pool_cells)(const CellJob& job);
-  void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch, std::uint8_t* out);
+  void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
+                          std::uint8_t* out);
   void (*normalise_blocks)(const BlockJob& job);
   void (*scaled_roots)(const float* values, int count, float gain, std::int16_t* out);
+  /// The mean of some leaves, whose bytes count in 255ths. Nothing at or past `end` is read.
+  void (*average_leaves)(const std::uint8_t* const* leaves, int count, int outputs, const std::uint8_t* end,
+                         float* mean);
+  /// out = a b, where a[i][j] lies at i * row_step + j * term_step and `width` is a multiple of 8. At a shape model's
+  /// sizes, Eigen spends longer packing its operands than this takes.
+  void (*multiply_doubles)(const double* a, int rows, int row_step, int terms, int term_step, const double* b,
+                           int width, double* out);
+  void (*score_subset)(const Subset& job);
   void (*multiply_bytes)(const Product& product);
   void (*multiply_shorts)(const Product& product);
   void (*multiply_floats)(const Product& product);
@@ -93,8 +114,8 @@ struct Kernels {
   void (*scatter_add)(const float* values, const int* rows, int row_count, const int* terms, int term_count,
                       float* target);
   /// out[i] = gradient[places[i]] where value[places[i]] was not clipped, else 0.
-  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, float low, float high,
-               float* out);
+  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, float low,
+               float high, float* out);
 };
 
 const Kernels& kernels();

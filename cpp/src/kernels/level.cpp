@@ -1,7 +1,9 @@
 // One CPU level's kernels. Everything they call has internal linkage, so no AVX code can leak to another level.
+#include "kernels/forest.hpp"
 #include "kernels/hog.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/network.hpp"
+#include "kernels/shape.hpp"
 #include "kernels/warp.hpp"
 
 namespace carshape {
@@ -17,6 +19,9 @@ const Kernels CARSHAPE_LEVEL_TABLE = {
     .normalise_cells = normalise_cells,
     .normalise_blocks = normalise_blocks,
     .scaled_roots = scaled_roots,
+    .average_leaves = average_leaves,
+    .multiply_doubles = multiply_doubles,
+    .score_subset = score_subset,
     .multiply_bytes = multiply<Integers, add_byte_products>,
     .multiply_shorts = multiply<Integers, add_short_products>,
     .multiply_floats = multiply<Floats, add_product>,

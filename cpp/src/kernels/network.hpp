@@ -88,7 +88,8 @@ void activate(const Activation<Sum, Hidden, Wide>& shared) {
       }
       values = rounded(lesser(greater(values, low), high));
       if constexpr (kInteger) {
-        job.output != nullptr ? narrow(job.output + place, truncate(values)) : narrow(job.hidden + place, truncate(values));
+        job.output != nullptr ? narrow(job.output + place, truncate(values))
+                              : narrow(job.hidden + place, truncate(values));
       } else {
         store((job.output != nullptr ? job.output : job.hidden) + place, values * (1 / unit));
       }
@@ -106,8 +107,8 @@ inline void scatter_add(const float* values, const int* rows, int row_count, con
   }
 }
 
-inline void gate(const float* gradient, const float* value, const int* places, int cells, int channels, float low, float high,
-                 float* out) {
+inline void gate(const float* gradient, const float* value, const int* places, int cells, int channels, float low,
+                 float high, float* out) {
   for (int i = 0; i < cells; ++i, out += channels) {
     for (int c = 0; c < channels; c += kWords) {
       const auto passed = load<Floats>(gradient + places[i] + c);

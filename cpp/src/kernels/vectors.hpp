@@ -75,7 +75,8 @@ inline Integers add_byte_products(Integers sum, Integers a, Integers b) {
   return add_short_products(sum, (Integers)_mm256_maddubs_epi16((__m256i)a, (__m256i)b), Integers{} + 0x10001);
 #elif defined(__aarch64__)
   const int8x16_t x = (int8x16_t)a, y = (int8x16_t)b;
-  return (Integers)vpadalq_s16((int32x4_t)sum, vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y)));
+  return (Integers)vpadalq_s16((int32x4_t)sum,
+                               vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y)));
 #else
   using Signed = std::int16_t __attribute__((vector_size(4 * kWords)));
   using Unsigned = std::uint16_t __attribute__((vector_size(4 * kWords)));
@@ -94,7 +95,8 @@ inline Integers widen(const Narrow* values) {
     return (Integers)(kSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes) : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
   } else {
     const auto halves = load<__m256i>(values);
-    return (Integers)(kSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves) : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
+    return (Integers)(kSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves)
+                              : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
   }
 #elif defined(__AVX2__)
   if constexpr (sizeof(Narrow) == 1) {
@@ -105,10 +107,12 @@ inline Integers widen(const Narrow* values) {
     return (Integers)(kSigned ? _mm256_cvtepi16_epi32(halves) : _mm256_cvtepu16_epi32(halves));
   }
 #elif defined(__SSE2__)
-  __m128i halves = sizeof(Narrow) == 1 ? _mm_cvtsi32_si128(load<std::int32_t>(values)) : _mm_loadl_epi64((const __m128i*)values);
+  __m128i halves =
+      sizeof(Narrow) == 1 ? _mm_cvtsi32_si128(load<std::int32_t>(values)) : _mm_loadl_epi64((const __m128i*)values);
   if (sizeof(Narrow) == 1) halves = _mm_unpacklo_epi8(halves, halves);
   const __m128i words = _mm_unpacklo_epi16(halves, halves);
-  return (Integers)(kSigned ? _mm_srai_epi32(words, 32 - 8 * sizeof(Narrow)) : _mm_srli_epi32(words, 32 - 8 * sizeof(Narrow)));
+  return (Integers)(kSigned ? _mm_srai_epi32(words, 32 - 8 * sizeof(Narrow))
+                            : _mm_srli_epi32(words, 32 - 8 * sizeof(Narrow)));
 #else
   return Integers{values[0], values[1], values[2], values[3]};
 #endif

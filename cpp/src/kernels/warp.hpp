@@ -74,11 +74,15 @@ inline void sample_tile(const PairedPatch& patch, const float* corners, std::uin
   const Integers last_x = Integers{} + ((patch.width - 1) << 16), last_y = Integers{} + ((patch.height - 1) << 16);
   for (int column = 0; column < kTile; column += kWords) {
     const Floats u = load<Floats>(kRamp + column) / kTile;
-    const auto between = [&](int first) { return (corners[first] + u * (corners[first + 2] - corners[first])) * 65536; };
+    const auto between = [&](int first) {
+      return (corners[first] + u * (corners[first + 2] - corners[first])) * 65536;
+    };
     Integers x = truncate(between(0)), y = truncate(between(1));
-    const Integers x_step = truncate((between(4) - between(0)) / kTile), y_step = truncate((between(5) - between(1)) / kTile);
+    const Integers x_step = truncate((between(4) - between(0)) / kTile),
+                   y_step = truncate((between(5) - between(1)) / kTile);
     for (int i = column; i < kPixels; i += kTile, x += x_step, y += y_step) {
-      const Integers inside_x = lesser(greater(x + 128, Integers{}), last_x), inside_y = lesser(greater(y + 128, Integers{}), last_y);
+      const Integers inside_x = lesser(greater(x + 128, Integers{}), last_x),
+                     inside_y = lesser(greater(y + 128, Integers{}), last_y);
       const Integers right = inside_x >> 8 & 255;
       store(places + i, add_short_products(inside_x >> 16, inside_y >> 16, Integers{} + patch.stride));
       store(across + i, (right << 16) + 256 - right);
@@ -94,7 +98,8 @@ inline void sample_tile(const PairedPatch& patch, const float* corners, std::uin
     const auto quad = load<Integers>(quads + i), weights = load<Integers>(across + i);
     const Integers upper = add_short_products(Integers{}, quad & 0xff00ff, weights) >> 1;
     const Integers lower = add_short_products(Integers{}, quad >> 8 & 0xff00ff, weights) >> 1;
-    narrow(out + i / kTile * stride + i % kTile, add_short_products((upper << 7) + 8192, lower - upper, load<Integers>(down + i)) >> 14);
+    narrow(out + i / kTile * stride + i % kTile,
+           add_short_products((upper << 7) + 8192, lower - upper, load<Integers>(down + i)) >> 14);
   }
 }
 

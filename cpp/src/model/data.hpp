@@ -24,10 +24,10 @@ struct GreyProfile {
 /// What is known of one view. A view and its mirror image share a pattern.
 struct Pattern {
   std::vector<int> landmarks;
-  shape::Model shape;               // in standard px
-  Points in_box;                    // the mean shape in the unit square
-  Points anchors;                   // the mean shape in the fine network's window
-  std::array<double, 4> margins{};  // from the landmarks' bounds to the box, in diagonals: left, top, right, bottom
+  shape::Model shape;                  // in standard px
+  Points in_box;                       // the mean shape in the unit square
+  Points anchors;                      // the mean shape in the fine network's window
+  std::array<double, 4> margins{};     // from the landmarks' bounds to the box, in diagonals: left, top, right, bottom
   std::vector<forest::Forest> voters;  // one for each landmark
   forest::Forest classifier;           // the paper's joint forest; class 0 is the negative one
   pgh::Wire wire;
@@ -41,7 +41,18 @@ struct View {
 };
 
 /// What a search learnt about a landmark, or on average about an object. Logistic weights turn it into a chance.
-enum Clue : std::uint8_t { kConstant, kVisible, kVisibleClose, kLogSpread, kLogSeenSpread, kSupport, kVoteMass, kAllVisible, kAllLogSpread, kClues };
+enum Clue : std::uint8_t {
+  kConstant,
+  kVisible,
+  kVisibleClose,
+  kLogSpread,
+  kLogSeenSpread,
+  kSupport,
+  kVoteMass,
+  kAllVisible,
+  kAllLogSpread,
+  kClues
+};
 using Clues = std::array<double, kClues>;
 
 struct Calibration {
@@ -53,7 +64,9 @@ struct Calibration {
 using DetectionClues = std::array<double, kClues + 2>;
 
 struct Stage {
-  Output<std::int16_t> run(const FeatureMap& input, int variant = 0, int column = 0) const { return forward(plan, network.parameters, variant, input, column); }
+  Output<std::int16_t> run(const FeatureMap& input, int variant = 0, int column = 0) const {
+    return forward(plan, network.parameters, variant, input, column);
+  }
 
   Network network;
   Plan plan;  // derived on load

@@ -40,19 +40,24 @@ auto fields(forest::Forest& f) { return std::tie(f.features, f.outputs, f.trees,
 auto fields(pgh::Binning& b) { return std::tie(b.radius, b.angle_bins, b.distance_bins, b.along_bins, b.distance); }
 auto fields(pgh::Wire& w) { return std::tie(w.edges, w.binning, w.weights, w.bias, w.presence, w.labels); }
 auto fields(GreyProfile& g) { return std::tie(g.mean, g.precision); }
-auto fields(Layer& l) { return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias); }
+auto fields(Layer& l) {
+  return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias);
+}
 auto fields(FixedParameters& p) { return std::tie(p.weights, p.bias, p.scales); }
 auto fields(Network& n) { return std::tie(n.window.width, n.window.height, n.variants, n.layers, n.parameters); }
 auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
-auto fields(Pattern& p) { return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles); }
+auto fields(Pattern& p) {
+  return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles);
+}
 auto fields(ModelData& m) {
-  return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
-                  m.fine.network, m.close.network, m.calibrations, m.detection);
+  return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network,
+                  m.coarse.network, m.fine.network, m.close.network, m.calibrations, m.detection);
 }
 
 /// Types whose every bit pattern is a value, and which are copied in bulk.
 template <class T>
-concept Raw = (std::is_integral_v<T> && !std::is_same_v<T, bool>) || std::is_enum_v<T> || std::is_same_v<T, forest::Test>;
+concept Raw =
+    (std::is_integral_v<T> && !std::is_same_v<T, bool>) || std::is_enum_v<T> || std::is_same_v<T, forest::Test>;
 
 template <class Stream, class T>
 void transfer(Stream& stream, T& value) {
@@ -108,11 +113,12 @@ Header read_header(std::string_view bytes, std::uint64_t file_size) {
   Header header{};
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.version != kVersion) {
-    throw ModelError("the model file has format version " + std::to_string(header.version) + " and this carshape reads version " +
-                     std::to_string(kVersion) + "; upgrade carshape");
+    throw ModelError("the model file has format version " + std::to_string(header.version) +
+                     " and this carshape reads version " + std::to_string(kVersion) + "; upgrade carshape");
   }
   if (file_size > kLargestFile) throw ModelError("the model file is larger than the limit of 1 GB");
-  if (header.size != file_size - sizeof header) throw ModelError("the model file is damaged: it is cut short or too long");
+  if (header.size != file_size - sizeof header)
+    throw ModelError("the model file is damaged: it is cut short or too long");
   return header;
 }
 
@@ -150,7 +156,8 @@ Model Model::load(const std::filesystem::path& path) {
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   std::ifstream file;
   if (!error) file.open(path, std::ios::binary);
-  if (!file.is_open()) throw ModelError("the model file cannot be read: " + (error ? error.message() : "it does not open"));
+  if (!file.is_open())
+    throw ModelError("the model file cannot be read: " + (error ? error.message() : "it does not open"));
   std::string bytes(std::min<std::uintmax_t>(size, sizeof(Header)), 0);
   file.read(bytes.data(), count(bytes));
   const Header header = read_header(bytes, size);  // before reading what may be a huge file of another kind

@@ -14,42 +14,53 @@ void check(const Pattern& pattern, int names) {
   const int landmarks = count(pattern.landmarks);
   shape::check(pattern.shape);
   require(all_below(pattern.landmarks, names) && landmarks <= names, "a view uses a landmark that does not exist");
-  require(count(pattern.shape.mean) == landmarks && count(pattern.in_box) == landmarks && count(pattern.anchors) == landmarks &&
-              count(pattern.voters) == landmarks,
+  require(count(pattern.shape.mean) == landmarks && count(pattern.in_box) == landmarks &&
+              count(pattern.anchors) == landmarks && count(pattern.voters) == landmarks,
           "a view's parts disagree on its number of landmarks");
   require(bounds(pattern.shape.mean).diagonal() < 5 * kStandardDiagonal, "a view's shape is far larger than its box");
   for (const forest::Forest& voter : pattern.voters) {
     forest::check(voter);
-    require(voter.features == kVoterFeatures && voter.outputs == 3 && voter.trees <= kMostVoterTrees, "a voting forest has a bad size");
+    require(voter.features == kVoterFeatures && voter.outputs == 3 && voter.trees <= kMostVoterTrees,
+            "a voting forest has a bad size");
   }
   forest::check(pattern.classifier);
-  require(pattern.classifier.features == hog::kDescriptorLength && pattern.classifier.outputs == landmarks + 1, "a joint forest has a bad size");
+  require(pattern.classifier.features == hog::kDescriptorLength && pattern.classifier.outputs == landmarks + 1,
+          "a joint forest has a bad size");
   pgh::check(pattern.wire, landmarks);
-  require(pattern.profiles.size() == pattern.wire.edges.size() * pgh::kSitesAlong.size(), "a view lacks grey-level profiles");
+  require(pattern.profiles.size() == pattern.wire.edges.size() * pgh::kSitesAlong.size(),
+          "a view lacks grey-level profiles");
 }
 
 }  // namespace
 
 Model finish(ModelData data) {
   const int names = count(data.names), patterns = count(data.patterns);
-  require(names > 0 && names <= kMaxModelLandmarks && count(data.mirror) == names && all_below(data.mirror, names), "the landmarks are not sound");
-  require(!data.views.empty() && count(data.views) <= kMaxViews && patterns <= kMaxViews, "the number of views is not from 1 to 64");
-  for (const Edge edge : data.skeleton) require(all_below({edge.from, edge.to}, names), "the skeleton joins a landmark that does not exist");
+  require(names > 0 && names <= kMaxModelLandmarks && count(data.mirror) == names && all_below(data.mirror, names),
+          "the landmarks are not sound");
+  require(!data.views.empty() && count(data.views) <= kMaxViews && patterns <= kMaxViews,
+          "the number of views is not from 1 to 64");
+  for (const Edge edge : data.skeleton)
+    require(all_below({edge.from, edge.to}, names), "the skeleton joins a landmark that does not exist");
   for (const View& view : data.views) require(all_below({view.pattern}, patterns), "a view has no pattern");
-  for (Stage* stage : {&data.scout, &data.judge, &data.coarse, &data.fine, &data.close}) stage->plan = checked_plan(stage->network);
+  for (Stage* stage : {&data.scout, &data.judge, &data.coarse, &data.fine, &data.close})
+    stage->plan = checked_plan(stage->network);
   for (const Pattern& pattern : data.patterns) {
     check(pattern, names);
     for (const Stage* stage : {&data.coarse, &data.fine}) {
       const MapLayout& head = stage->plan.maps.back();
-      require(stage->network.variants == patterns && head.cells() < 32768 && head.channels >= LandmarkHead::kQuantities * count(pattern.landmarks),
-              "a network lacks outputs");
+      require(
+          stage->network.variants == patterns && head.channels >= LandmarkHead::kQuantities * count(pattern.landmarks),
+          "a network lacks outputs");
     }
   }
   const Network& close = data.close.network;
-  require(close.window.width == kPanel && close.window.height == kPanel && close.variants == data.first_close_variant(patterns),
+  require(close.window.width == kPanel && close.window.height == kPanel &&
+              close.variants == data.first_close_variant(patterns),
           "the close network has a bad size");
-  require(data.judge.plan.maps.back().channels >= ObjectHead::kFirstView + count(data.views), "the judge lacks outputs");
-  for (const Layer& layer : data.scout.network.layers) require(layer.kernel != 0 && !layer.placed_bias, "the scout does not fit every size of image");
+  require(data.judge.plan.maps.back().channels >= ObjectHead::kFirstView + count(data.views),
+          "the judge lacks outputs");
+  for (const Layer& layer : data.scout.network.layers)
+    require(layer.kernel != 0 && !layer.placed_bias, "the scout does not fit every size of image");
   return Model(std::make_shared<const ModelData>(std::move(data)));
 }
 
@@ -76,7 +87,8 @@ shape::Model Model::shape_model(int view) const {
   const double sign = data_->views[view].mirrored ? -1 : 1;
   shape::Model shape = own;
   for (std::size_t k = 0; k < names.size(); ++k) {
-    const std::size_t place = std::lower_bound(names.begin(), names.end(), data_->name_of(view, static_cast<int>(k))) - names.begin();
+    const std::size_t place =
+        std::lower_bound(names.begin(), names.end(), data_->name_of(view, static_cast<int>(k))) - names.begin();
     shape.mean[place] = {sign * own.mean[k].x, own.mean[k].y};
     for (std::size_t first = 0; first < own.modes.size(); first += 2 * names.size()) {
       shape.modes[first + 2 * place] = sign * own.modes[first + 2 * k];

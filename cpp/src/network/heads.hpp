@@ -27,8 +27,8 @@ struct Sighting {
   double visible = 0;  // a logit
 };
 
-/// The strongest cluster of votes for each landmark, in order, in the window's frame.
-std::vector<Sighting> read_landmarks(const Output<std::int16_t>& output, Size window, int landmarks);
+/// The strongest cluster of votes for a landmark, in the window's frame.
+Sighting read_landmark(const Output<std::int16_t>& output, Size window, int landmark);
 
 /// Every cell says whether an object is centred in it, its box, and its view.
 struct ObjectHead {

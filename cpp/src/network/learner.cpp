@@ -5,15 +5,14 @@
 #include <utility>
 
 namespace carshape {
-double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
 namespace {
 
 constexpr float kRate = 0.02F, kAdamRate = 0.01F, kDecay = 0.03F, kMomentum = 0.85F;
 
 /// out = a b, where a[i][j] lies at i * row_step + j * term_step.
 void multiply(const float* a, int rows, int row_step, int terms, int term_step, const float* b, int width, float* out) {
-  kernels().multiply_floats({a, multiples(rows, row_step).data(), multiples(terms, term_step).data(), rows, terms, b,
-                             width, out, false});
+  kernels().multiply_floats(
+      {a, multiples(rows, row_step).data(), multiples(terms, term_step).data(), rows, terms, b, width, out, false});
 }
 
 /// Pushes every singular value of a matrix with n columns towards 1 (the Muon optimiser's Newton-Schulz steps),
@@ -44,7 +43,8 @@ Buffer<float> orthogonalise(const Buffer<float>& matrix, int n) {
   return product(matrix, whitener);
 }
 
-void adam(Buffer<float>& values, const Buffer<float>& gradient, Buffer<float>& mean, Buffer<float>& second, float rate) {
+void adam(Buffer<float>& values, const Buffer<float>& gradient, Buffer<float>& mean, Buffer<float>& second,
+          float rate) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const float g = gradient[i] + 1e-12F;  // keeps idle moments clear of denormal numbers, which are slow
     mean[i] += 0.1F * (g - mean[i]);
@@ -70,13 +70,15 @@ FixedParameters quantise(const RealParameters& real, int terms, int channels, fl
       float step = 1e-12F;
       for (int t = 0; t < terms; ++t) step = std::max(step, std::abs(real.weights[first + t * channels + c]) / 127);
       for (int t = 0; t < terms; ++t) {
-        fixed.weights[first + (t / 4 * channels + c) * 4 + t % 4] = static_cast<std::int8_t>(std::lround(real.weights[first + t * channels + c] / step));
+        fixed.weights[first + (t / 4 * channels + c) * 4 + t % 4] =
+            static_cast<std::int8_t>(std::lround(real.weights[first + t * channels + c] / step));
       }
       fixed.scales.push_back(step / (1 << kHiddenBits) / unit);
     }
   }
   for (const float bias : real.bias) {
-    fixed.bias.push_back(static_cast<std::int16_t>(std::clamp(std::round(bias * (1 << kValueBits)), -32767.0F, 32767.0F)));
+    fixed.bias.push_back(
+        static_cast<std::int16_t>(std::clamp(std::round(bias * (1 << kValueBits)), -32767.0F, 32767.0F)));
   }
   return fixed;
 }
@@ -84,8 +86,12 @@ FixedParameters quantise(const RealParameters& real, int terms, int channels, fl
 }  // namespace
 
 Learner::Learner(Network design, LessonSource source, int total_steps, int batch, std::uint64_t seed)
-    : design_(std::move(design)), source_(std::move(source)), plan_(design_.layers, design_.window, 1),
-      total_steps_(total_steps), batch_(batch), seed_(seed) {
+    : design_(std::move(design)),
+      source_(std::move(source)),
+      plan_(design_.layers, design_.window, 1),
+      total_steps_(total_steps),
+      batch_(batch),
+      seed_(seed) {
   const auto variants = static_cast<std::size_t>(design_.variants);
   for (const Plan::Step& step : plan_.steps) {
     parameters_.push_back({Buffer<float>((step.layer.own_weights ? variants : 1) * step.weight_count),
@@ -104,7 +110,8 @@ Learner::Learner(Network design, LessonSource source, int total_steps, int batch
     // Features are all positive; weights that sum to zero keep that offset out of the first layer.
     for (int c = 0; step.layer.input == 0 && c < step.layer.channels; ++c) {
       float mean = 0;
-      for (int w = c; w < step.weight_count; w += step.layer.channels) mean += parameters_[i].weights[w] / static_cast<float>(step.terms.size());
+      for (int w = c; w < step.weight_count; w += step.layer.channels)
+        mean += parameters_[i].weights[w] / static_cast<float>(step.terms.size());
       for (int w = c; w < step.weight_count; w += step.layer.channels) parameters_[i].weights[w] -= mean;
     }
     transpose(i);
@@ -118,7 +125,8 @@ void Learner::transpose(int layer) {
   for (int first = 0; first < count(weights); first += terms * channels) {
     for (int block = 0; block < terms; block += kLanes) {
       for (int c = 0; c < channels; ++c) {
-        for (int t = block; t < block + kLanes; ++t) transposed_[layer][first + c * terms + t] = weights[first + t * channels + c];
+        for (int t = block; t < block + kLanes; ++t)
+          transposed_[layer][first + c * terms + t] = weights[first + t * channels + c];
       }
     }
   }
@@ -150,7 +158,8 @@ double Learner::learn(const Lesson& lesson, Tensors& gradients) const {
     const std::vector<int> rows = multiples(cells, channels);
     for (int first = 0; first < cells; first += kStrip) {
       const int strip = std::min(kStrip, cells - first);
-      kernel.multiply_floats({gated, &rows[first], lanes.data(), strip, channels, &transposed_[i][weights], terms, spread, false});
+      kernel.multiply_floats(
+          {gated, &rows[first], lanes.data(), strip, channels, &transposed_[i][weights], terms, spread, false});
       kernel.scatter_add(spread, &step.rows[first], strip, step.terms.data(), terms, flow);
     }
   }
@@ -198,7 +207,8 @@ Network Learner::network() const {
   Network network = design_;
   for (int i = 0; i < count(parameters_); ++i) {
     const float unit = std::ldexp(1.0F, i + 1 == count(parameters_) ? -kValueBits : -kHiddenBits);
-    network.parameters.push_back(quantise(parameters_[i], count(plan_.steps[i].terms), design_.layers[i].channels, unit));
+    network.parameters.push_back(
+        quantise(parameters_[i], count(plan_.steps[i].terms), design_.layers[i].channels, unit));
   }
   return network;
 }

@@ -70,7 +70,8 @@ Plan::Plan(const std::vector<Layer>& layers, Size window, int per_word) {
   for (const Layer& layer : layers) {
     check_layer(layer, maps);
     const auto shrunk = [&](int side) { return layer.kernel == 0 ? 1 : (side + layer.stride - 1) / layer.stride; };
-    maps.push_back({shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels, maps.back().end()});
+    maps.push_back(
+        {shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels, maps.back().end()});
     require(maps.back().end() <= kMaxValues, "a network is too large");
     steps.push_back(plan_step(layer, maps, per_word));
     largest_output = std::max(largest_output, maps.back().cells() * layer.channels);
@@ -84,8 +85,10 @@ Plan checked_plan(const Network& network) {
     const Plan::Step& step = plan.steps[i];
     const auto variants = static_cast<std::size_t>(network.variants);
     const std::size_t sets = step.layer.own_weights ? variants : 1;
-    require(step.layer.input == 0 || network.layers[step.layer.input - 1].rectify, "a layer multiplies negative values");
-    require(network.parameters[i].weights.size() == sets * step.weight_count && network.parameters[i].scales.size() == sets * step.layer.channels &&
+    require(step.layer.input == 0 || network.layers[step.layer.input - 1].rectify,
+            "a layer multiplies negative values");
+    require(network.parameters[i].weights.size() == sets * step.weight_count &&
+                network.parameters[i].scales.size() == sets * step.layer.channels &&
                 network.parameters[i].bias.size() == variants * step.bias_count,
             "a layer has the wrong number of parameters");
   }
@@ -117,12 +120,26 @@ Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Pa
     const Layer& layer = step.layer;
     if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
-    const Product product{values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
-                          &parameters[i].weights[set * step.weight_count], layer.channels, sums, false};
-    Activation<Sum, Hidden, Wide> activation{sums, nullptr, &parameters[i].bias[chosen * step.bias_count],
-                                             layer.skip >= 0 ? values : nullptr, step.places.data(),
-                                             step.skip_places.data(), count(step.places), layer.channels,
-                                             layer.placed_bias ? layer.channels : 0, layer.rectify, values,
+    const Product product{values,
+                          step.rows.data(),
+                          step.terms.data(),
+                          count(step.rows),
+                          count(step.terms),
+                          &parameters[i].weights[set * step.weight_count],
+                          layer.channels,
+                          sums,
+                          false};
+    Activation<Sum, Hidden, Wide> activation{sums,
+                                             nullptr,
+                                             &parameters[i].bias[chosen * step.bias_count],
+                                             layer.skip >= 0 ? values : nullptr,
+                                             step.places.data(),
+                                             step.skip_places.data(),
+                                             count(step.places),
+                                             layer.channels,
+                                             layer.placed_bias ? layer.channels : 0,
+                                             layer.rectify,
+                                             values,
                                              i + 1 == count(plan.steps) ? output : nullptr};
     if constexpr (kInteger) {
       activation.scales = &parameters[i].scales[set * layer.channels];

@@ -16,7 +16,7 @@ struct Layer {
   int channels = kLanes;
   int kernel = 3;  // 1, 3, or 0 for the whole map
   int stride = 1;
-  int skip = -1;           // a map added before the activation, enlarged if it is smaller
+  int skip = -1;  // a map added before the activation, enlarged if it is smaller
   bool rectify = true;
   bool own_weights = false;  // one set of weights per variant; biases always are
   bool placed_bias = false;  // one bias per cell, which tells the layer where it is

@@ -6,10 +6,11 @@
 #include "shape/loop.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 using shape::Observations;
+
+constexpr int kMostFineLooks = 3;
 
 struct Recipe {
   std::optional<Observer> observer;  // none: the coarse network alone
@@ -17,11 +18,13 @@ struct Recipe {
 };
 
 Recipe recipe_for(const AlignOptions& options) {
-  static constexpr std::array<Observer, kMethods> kObservers{Observer::kBoth, Observer::kBoth, Observer::kPosterior, Observer::kPosterior, Observer::kPosterior,
-                                                             Observer::kPgh, Observer::kGreyProfile, Observer::kStrongestEdge, Observer::kNearestEdge};
+  static constexpr std::array<Observer, kMethods> kObservers{
+      Observer::kBoth, Observer::kBoth,        Observer::kPosterior,     Observer::kPosterior,  Observer::kPosterior,
+      Observer::kPgh,  Observer::kGreyProfile, Observer::kStrongestEdge, Observer::kNearestEdge};
   require(static_cast<int>(options.method) < kMethods, "method is not known");
   Recipe recipe{options.observer, {}};
-  if (!recipe.observer && options.method != Method::kFast) recipe.observer = kObservers[static_cast<int>(options.method)];
+  if (!recipe.observer && options.method != Method::kFast)
+    recipe.observer = kObservers[static_cast<int>(options.method)];
   shape::Options& regulariser = recipe.regulariser;
   regulariser.method = options.regulariser.value_or(options.method == Method::kBpsi   ? shape::Method::kBpsi
                                                     : options.method == Method::kBtsm ? shape::Method::kBtsm
@@ -44,9 +47,15 @@ Recipe recipe_for(const AlignOptions& options) {
 class Looker {
  public:
   /// `box` is in the image, and given if the first shape is no more than the mean in that box.
-  Looker(const ModelData& model, const ImageView& image, const AlignOptions& options, std::optional<Observer> observer, std::optional<Box> box)
-      : canvas(image, model.views[options.view].mirrored), looks(model, canvas, options.view), model_(model),
-        pattern_(model.pattern_of(options.view)), options_(options), observer_(observer), box_(box) {}
+  Looker(const ModelData& model, const ImageView& image, const AlignOptions& options, std::optional<Observer> observer,
+         std::optional<Box> box)
+      : canvas(image, model.views[options.view].mirrored),
+        looks(model, canvas, options.view),
+        model_(model),
+        pattern_(model.pattern_of(options.view)),
+        options_(options),
+        observer_(observer),
+        box_(box) {}
 
   std::optional<Observations> look(const Points& shape, int round) {
     const bool learnt = observer_ < Observer::kPosterior;
@@ -58,7 +67,7 @@ class Looker {
     if (!observer_ || finished_) return std::nullopt;
     if (!learnt) return published(shape, from_coarse ? round + 1 : round);  // the coarse network does two rounds' work
     // The fine look is repeated only while it moves the object, so most objects get one.
-    finished_ = round > knob("ROUNDS", 3) || looks.settled(shape);
+    finished_ = round > kMostFineLooks || looks.settled(shape);
     finished_ ? looks.close(shape, *observer_) : looks.fine(shape);
     return looks.observations();
   }
@@ -119,7 +128,8 @@ void gather_clues(const Looks& looks, const shape::Searched& searched, Alignment
   }
   for (int k = 0; k < landmarks; ++k) {
     Clues& clues = out.clues[k];
-    clues[kVisible] = looks.sightings.empty() ? believed[k] / std::max(heard[k], 1.0) : std::clamp(looks.sightings[k].visible, -6.0, 6.0);
+    clues[kVisible] = looks.sightings.empty() ? believed[k] / std::max(heard[k], 1.0)
+                                              : std::clamp(looks.sightings[k].visible, -6.0, 6.0);
     clues[kVisibleClose] = looks.visible_close.empty() ? 0 : std::clamp(looks.visible_close[k], -6.0, 6.0);
     clues[kLogSpread] = log_spread(out.covariances[k]);
     clues[kLogSeenSpread] = looks.sightings.empty() ? 0 : log_spread(looks.sightings[k].covariance);
@@ -139,25 +149,30 @@ Box box_of(const ModelData& model, int view, const Points& points) {
   auto [left, top, right, bottom] = model.pattern_of(view).margins;
   if (model.views[view].mirrored) std::swap(left, right);
   const double unit = inner.diagonal();
-  return {inner.x - left * unit, inner.y - top * unit, std::max(inner.width + (left + right) * unit, 0.05 * unit + 1e-3),
+  return {inner.x - left * unit, inner.y - top * unit,
+          std::max(inner.width + (left + right) * unit, 0.05 * unit + 1e-3),
           std::max(inner.height + (top + bottom) * unit, 0.05 * unit + 1e-3)};
 }
 
-Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start, const AlignOptions& options) {
+Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start,
+                const AlignOptions& options) {
   const Recipe recipe = recipe_for(options);
   const Pattern& pattern = model.pattern_of(options.view);
   Looker looker(model, image, options, recipe.observer, start.empty() ? std::optional(box) : std::nullopt);
   const Affine& flip = looker.canvas.flip;
-  const Points first = start.empty() ? map_between({0, 0, 1, 1}, bounds(flip(side_middles(box))))(pattern.in_box) : flip(start);
-  const shape::Searched searched = shape::search(pattern.shape, first, recipe.regulariser,
-                                                 [&](const Points& shape, int round) { return looker.look(shape, round); });
+  const Points first =
+      start.empty() ? map_between({0, 0, 1, 1}, bounds(flip(side_middles(box))))(pattern.in_box) : flip(start);
+  const shape::Searched searched =
+      shape::search(pattern.shape, first, recipe.regulariser,
+                    [&](const Points& shape, int round) { return looker.look(shape, round); });
   Alignment out{options.view, options.method, flip(searched.shape.points), searched.shape.covariances, {}, {}, {}};
   for (Symmetric& covariance : out.covariances) covariance = flip.spread(covariance);
   out.box = box_of(model, out.view, out.points);
   gather_clues(looker.looks, searched, out);
   // Calibrations belong to observers: a borrowed observer brings its own method's.
-  static constexpr std::array<Method, 8> kOwners{Method::kRobust, Method::kRobust, Method::kRobust, Method::kBpsi,
-                                                 Method::kPgh, Method::kGreyProfile, Method::kStrongestEdge, Method::kNearestEdge};
+  static constexpr std::array<Method, 8> kOwners{Method::kRobust,        Method::kRobust,     Method::kRobust,
+                                                 Method::kBpsi,          Method::kPgh,        Method::kGreyProfile,
+                                                 Method::kStrongestEdge, Method::kNearestEdge};
   if (options.observer) out.method = kOwners.at(static_cast<int>(*options.observer));
   return out;
 }

@@ -20,7 +20,8 @@ struct Alignment {
 void check_box(const Box& box, const ImageView& image);
 
 /// From a box, or, if `start` is not empty, from that shape of options.view.
-Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start, const AlignOptions& options);
+Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start,
+                const AlignOptions& options);
 
 Fit to_fit(const ModelData& model, const Alignment& alignment, const ImageView& image);
 
@@ -46,6 +47,7 @@ struct Verdict {
 Verdict judge(const ModelData& model, const ImageView& image, const Box& box);
 
 /// Aligns in the judge's favourite view. If that is in doubt, the runner-up is tried too and the evidence decides.
-Alignment align_judged(const ModelData& model, const ImageView& image, const Box& box, const Verdict& verdict, AlignOptions options);
+Alignment align_judged(const ModelData& model, const ImageView& image, const Box& box, const Verdict& verdict,
+                       AlignOptions options);
 
 }  // namespace carshape

@@ -8,7 +8,9 @@ namespace carshape {
 struct Canvas {
   Canvas(const ImageView& pixels, bool mirrored) : image(pixels), flip(Affine::scaling(mirrored ? -1 : 1, 1)) {}
 
-  Grey window(const Affine& canvas_from_window, Size size) const { return warp(image, flip * canvas_from_window, size); }
+  Grey window(const Affine& canvas_from_window, Size size) const {
+    return warp(image, flip * canvas_from_window, size);
+  }
 
   ImageView image;
   Affine flip;  // its own inverse

@@ -3,11 +3,10 @@
 #include "network/heads.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 constexpr double kWeakestProposal = -3.5, kWeakestVerdict = -2.5;  // logits
-constexpr int kContext = 32;                                      // px that neighbouring tiles share on each side
+constexpr int kContext = 32;                                       // px that neighbouring tiles share on each side
 
 struct Stretch {
   int first, length, core_first, core_end;
@@ -19,7 +18,8 @@ std::vector<Stretch> cut(int length, int longest) {
   std::vector<Stretch> stretches;
   for (int start = 0; start < length; start += core) {
     const int first = std::max(0, start - kContext);
-    stretches.push_back({first, std::min(length, start + core + kContext) - first, start - first, start + core - first});
+    stretches.push_back(
+        {first, std::min(length, start + core + kContext) - first, start - first, start + core - first});
   }
   return stretches;
 }
@@ -31,14 +31,18 @@ std::vector<Tile> pyramid(const ImageView& image, double min_size, Size largest)
   const double smallest_side = kScoutSide / std::sqrt(kScoutLevelRatio);
   for (int level = 0;; ++level) {
     const double step = min_size / smallest_side * std::pow(kScoutLevelRatio, level);
-    if (std::max(image.width, image.height) < 0.9 * smallest_side * step || std::min(image.width, image.height) < 8 * step) break;
+    if (std::max(image.width, image.height) < 0.9 * smallest_side * step ||
+        std::min(image.width, image.height) < 8 * step)
+      break;
     const auto side = [&](int pixels) { return round_up(static_cast<int>(std::ceil(pixels / step)), kTile); };
     const Size whole{side(image.width), side(image.height)};
     const Affine frame = Affine::scaling(step, step).pinned(whole.box().centre(), extent(image).centre());
     for (const Stretch& y : cut(whole.height, largest.height)) {
       for (const Stretch& x : cut(whole.width, largest.width)) {
-        tiles.push_back({frame * Affine::scaling(1, 1, {1.0 * x.first, 1.0 * y.first}), {x.length, y.length},
-                         {1.0 * x.core_first, 1.0 * y.core_first, 1.0 * x.core_end - x.core_first, 1.0 * y.core_end - y.core_first}});
+        tiles.push_back({frame * Affine::scaling(1, 1, {1.0 * x.first, 1.0 * y.first}),
+                         {x.length, y.length},
+                         {1.0 * x.core_first, 1.0 * y.core_first, 1.0 * x.core_end - x.core_first,
+                          1.0 * y.core_end - y.core_first}});
       }
     }
   }
@@ -46,9 +50,11 @@ std::vector<Tile> pyramid(const ImageView& image, double min_size, Size largest)
   return tiles;
 }
 
-void scout(const ModelData& model, const ImageView& image, const Tile& tile, double weakest, std::vector<Proposal>& proposals) {
+void scout(const ModelData& model, const ImageView& image, const Tile& tile, double weakest,
+           std::vector<Proposal>& proposals) {
   const Network& network = model.scout.network;
-  const auto output = forward(Plan(network.layers, tile.size, 4), network.parameters, 0, cell_features(warp(image, tile.image_from_window, tile.size)));
+  const auto output = forward(Plan(network.layers, tile.size, 4), network.parameters, 0,
+                              cell_features(warp(image, tile.image_from_window, tile.size)));
   for (int row = 0; row < output.layout.rows; ++row) {
     for (int column = 0; column < output.layout.columns; ++column) {
       const double logit = output.real(output.cell(column, row)[ObjectHead::kPresent]);
@@ -60,11 +66,14 @@ void scout(const ModelData& model, const ImageView& image, const Tile& tile, dou
 
 void suppress(std::vector<Proposal>& proposals) {
   constexpr int kMost = 1000;
-  std::stable_sort(proposals.begin(), proposals.end(), [](const Proposal& a, const Proposal& b) { return a.logit > b.logit; });
+  std::stable_sort(proposals.begin(), proposals.end(),
+                   [](const Proposal& a, const Proposal& b) { return a.logit > b.logit; });
   std::vector<Proposal> kept;
   for (const Proposal& proposal : proposals) {
     if (count(kept) == kMost) break;
-    if (std::none_of(kept.begin(), kept.end(), [&](const Proposal& better) { return overlap(better.box, proposal.box) > 0.55; })) kept.push_back(proposal);
+    if (std::none_of(kept.begin(), kept.end(),
+                     [&](const Proposal& better) { return overlap(better.box, proposal.box) > 0.55; }))
+      kept.push_back(proposal);
   }
   proposals = std::move(kept);
 }
@@ -95,7 +104,9 @@ std::optional<Detection> verify(const ModelData& model, const ImageView& image, 
   return detection;
 }
 
-bool same_object(const Box& a, const Box& b) { return overlap(a, b) > 0.45 || area(intersection(a, b)) > 0.8 * std::min(area(a), area(b)); }
+bool same_object(const Box& a, const Box& b) {
+  return overlap(a, b) > 0.45 || std::max(share_inside(a, b), share_inside(b, a)) > 0.8;
+}
 
 void check(const DetectOptions& options) {
   require(options.threshold >= 0 && options.threshold <= 1, "threshold must be from 0 to 1");
@@ -107,14 +118,16 @@ std::vector<Detection> detect(const ModelData& model, const ImageView& image, co
   check(options);
   std::vector<Detection> found, kept;
   const auto repeats = [](const std::vector<Detection>& others, const Box& box, double least_score) {
-    return std::any_of(others.begin(), others.end(), [&](const Detection& d) { return d.score >= least_score && same_object(d.alignment.box, box); });
+    return std::any_of(others.begin(), others.end(),
+                       [&](const Detection& d) { return d.score >= least_score && same_object(d.alignment.box, box); });
   };
   for (const Proposal& proposal : propose(model, image, options.min_size, kWeakestProposal)) {
     if (repeats(found, proposal.box, 0.99)) continue;
     std::optional<Detection> detection = verify(model, image, proposal);
     if (detection && detection->score >= options.threshold) found.push_back(std::move(*detection));
   }
-  std::stable_sort(found.begin(), found.end(), [](const Detection& a, const Detection& b) { return a.score > b.score; });
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
   for (Detection& detection : found) {
     if (!repeats(kept, detection.alignment.box, 0)) kept.push_back(std::move(detection));
   }

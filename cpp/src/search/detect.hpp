@@ -24,7 +24,8 @@ struct Proposal {
 };
 
 /// Adds the proposals whose logit is at least `weakest`.
-void scout(const ModelData& model, const ImageView& image, const Tile& tile, double weakest, std::vector<Proposal>& proposals);
+void scout(const ModelData& model, const ImageView& image, const Tile& tile, double weakest,
+           std::vector<Proposal>& proposals);
 
 /// Sorts, best first, and drops those that overlap a better one.
 void suppress(std::vector<Proposal>& proposals);

@@ -2,23 +2,26 @@
 #include "search/observers.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 
-Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip, const std::vector<int>& offsets, Point near) {
+Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip,
+                 const std::vector<int>& offsets, Point near) {
   constexpr int kCells = kVoterPlaces * kVoterPlaces;
-  std::array<const std::uint8_t*, kCells> cells{};
-  for (int i = 0; i < kCells; ++i) cells[i] = panel + strip.place(i % kVoterPlaces, i / kVoterPlaces);
+  std::array<std::array<const std::uint8_t*, kMostVoterTrees>, kCells> leaves;
+  for (int i = 0; i < kCells; ++i) {
+    const std::uint8_t* corner = panel + strip.place(i % kVoterPlaces, i / kVoterPlaces);
+    forest::walk(voter, [corner, table = offsets.data()](std::size_t f) { return corner[table[f]]; }, leaves[i].data());
+  }
   std::array<std::array<float, kCells * kMostVoterTrees + 4>, 3> votes;  // x, y and weight
   auto& [xs, ys, weights] = votes;
   int total = 0;
   for (int tree = 0; tree < voter.trees; ++tree) {
-    const auto leaves = forest::walk(voter, tree, cells, offsets.data());
     for (int i = 0; i < kCells; ++i, ++total) {
       constexpr auto kScale = static_cast<float>(2 * kVoterReach / 255);
       const int down = i / kVoterPlaces;
-      xs[total] = kScale * (static_cast<float>(leaves[i][0]) - 127.5F) + static_cast<float>(kCellStep * (i % kVoterPlaces));
-      ys[total] = kScale * (static_cast<float>(leaves[i][1]) - 127.5F) + static_cast<float>(kCellStep * down);
-      weights[total] = static_cast<float>(leaves[i][2]) / 255;
+      xs[total] = kScale * (static_cast<float>(leaves[i][tree][0]) - 127.5F) +
+                  static_cast<float>(kCellStep * (i % kVoterPlaces));
+      ys[total] = kScale * (static_cast<float>(leaves[i][tree][1]) - 127.5F) + static_cast<float>(kCellStep * down);
+      weights[total] = static_cast<float>(leaves[i][tree][2]) / 255;
     }
   }
   for (; total % 4 != 0; ++total) xs[total] = ys[total] = weights[total] = 0;
@@ -54,7 +57,8 @@ StandardFrame::StandardFrame(const shape::Model& model, const Points& shape, dou
   canvas_from_window = pose * Affine{}.pinned(size.box().centre(), region.centre());
 }
 
-std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const Pattern& pattern, const Points& shape, double reach) {
+std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const Pattern& pattern, const Points& shape,
+                                                   double reach) {
   constexpr double kHalf = hog::kPatchSide / 2.0;
   constexpr int kPatchBlocks = 13;  // a descriptor's last block is this many from its first, inclusive
   const StandardFrame frame(pattern.shape, shape, reach + kHalf + 4);
@@ -65,11 +69,13 @@ std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const P
   std::vector<shape::Observation> observations;
   for (int k = 0; k < count(shape); ++k) {
     const auto first = [&](double coordinate, int blocks) {
-      return static_cast<int>(std::max(0.0, std::min(std::round((coordinate - kHalf) / kBlockStep) - steps * stride, 1.0 * blocks - kPatchBlocks - 2 * steps * stride)));
+      return static_cast<int>(std::max(0.0, std::min(std::round((coordinate - kHalf) / kBlockStep) - steps * stride,
+                                                     1.0 * blocks - kPatchBlocks - 2 * steps * stride)));
     };
     const int left = first(in_window[k].x, features.columns), top = first(in_window[k].y, features.rows);
     std::vector<int> places;
-    for (int i = 0; i < side * side; ++i) places.push_back(features.place(left + i % side * stride, top + i / side * stride));
+    for (int i = 0; i < side * side; ++i)
+      places.push_back(features.place(left + i % side * stride, top + i / side * stride));
     const std::vector<float> posteriors = forest::predict(pattern.classifier, features.values.data(), places, offsets);
     double best = -1;
     Point peak;
@@ -88,7 +94,8 @@ std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const P
       }
     }
     const Point found = kBlockStep * (Point{1.0 * left, 1.0 * top} + stride * peak) + Point{kHalf, kHalf};
-    observations.push_back({k, frame.canvas_from_window(found), isotropic(1 / square(3 * frame.canvas_from_window.scale())),
+    observations.push_back({k, frame.canvas_from_window(found),
+                            isotropic(1 / square(3 * frame.canvas_from_window.scale())),
                             std::min(0.95, 3 * std::sqrt(best / 9)), 0, 0});
   }
   return observations;

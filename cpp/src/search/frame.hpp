@@ -5,7 +5,9 @@
 namespace carshape {
 
 /// The window in which a shape stands where `anchors` stand: the fine network's, the same in training and in use.
-inline Affine frame_along(const Points& shape, const Points& anchors) { return PointPairs(anchors, shape).affine(0.02); }
+inline Affine frame_along(const Points& shape, const Points& anchors) {
+  return PointPairs(anchors, shape).affine(0.02);
+}
 
 /// The close network and the voting forests see a panel around each landmark, magnified from the fine window.
 inline constexpr int kPanel = 32;

@@ -1,19 +1,26 @@
 #include "search/looks.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
-Sighting moved(const Sighting& sighting, const Affine& frame) { return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible}; }
+// What an earlier or weaker opinion counts for beside the newest. Opinions share their errors, so all are below 1.
+constexpr double kCoarseWeight = 0.2, kEarlierFineWeight = 0.5, kFineWeight = 0.35, kVoteWeight = 0.3;
+constexpr double kSettled = 0.022;  // of the fine window's diagonal
 
-std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame, int landmarks) {
+Sighting moved(const Sighting& sighting, const Affine& frame) {
+  return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible};
+}
+
+std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame,
+                                   int landmarks) {
   const Size size = stage.network.window;
-  std::vector<Sighting> sightings = read_landmarks(stage.run(cell_features(canvas.window(frame, size)), variant), size, landmarks);
-  for (Sighting& sighting : sightings) sighting = moved(sighting, frame);
+  const auto output = stage.run(cell_features(canvas.window(frame, size)), variant);
+  std::vector<Sighting> sightings(landmarks);
+  for (int k = 0; k < landmarks; ++k) sightings[k] = moved(read_landmark(output, size, k), frame);
   return sightings;
 }
 
-/// Adds another opinion of the same landmark. Opinions share their errors, so `weight` is below 1.
+/// Adds another opinion of the same landmark.
 void fuse(Sighting& into, const Sighting& other, double weight) {
   const Symmetric precision = weight * inverse(other.covariance);
   into.covariance = inverse(inverse(into.covariance) + precision);
@@ -23,13 +30,15 @@ void fuse(Sighting& into, const Sighting& other, double weight) {
 }  // namespace
 
 void Looks::coarse(const Box& box) {
-  sightings = look_through(model_.coarse, variant_, canvas_, frame_around(box, model_.coarse.network.window), count(pattern_.landmarks));
+  sightings = look_through(model_.coarse, variant_, canvas_, frame_around(box, model_.coarse.network.window),
+                           count(pattern_.landmarks));
 }
 
 void Looks::fine(const Points& shape) {
-  const double weight = fine_frame_ ? knob("WPREV", 0.5) : knob("WCOARSE", 0.25);
+  const double weight = fine_frame_ ? kEarlierFineWeight : kCoarseWeight;
   fine_frame_ = frame_along(shape, pattern_.anchors);
-  const std::vector<Sighting> earlier = std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, count(shape)));
+  const std::vector<Sighting> earlier =
+      std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, count(shape)));
   for (int k = 0; k < count(earlier); ++k) fuse(sightings[k], earlier[k], weight);
 }
 
@@ -38,37 +47,43 @@ bool Looks::settled(const Points& shape) const {
   const Affine change = frame_along(shape, pattern_.anchors).inverse() * *fine_frame_;
   double moved = 0;
   for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
-  return moved < knob("MOVED", 0.022) * model_.fine.network.window.box().diagonal();
+  return moved < kSettled * model_.fine.network.window.box().diagonal();
 }
 
 void Looks::close(const Points& shape, Observer observer) {
   const Affine fine_frame = frame_along(shape, pattern_.anchors);
-  const FeatureMap strip = cell_features(warp_panels(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel), kPanel);
+  const FeatureMap strip = cell_features(
+      warp_panels(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel), kPanel);
   const std::vector<int> offsets = strip.patch_offsets(kVoterSide, 1);
   const int first_variant = model_.first_close_variant(variant_);
   visible_close.assign(shape.size(), 0);
   vote_masses.assign(shape.size(), 0);
-  const double wv = knob("WVOTE", 0.3), wf = knob("WFINE", 0.35), wg = knob("WG", 1);
   for (int k = 0, column = 0; k < count(shape); ++k, column += kPanel / kCellStep) {
     Sighting seen{voter_centre(1, 1), isotropic(square(kPanel)), 0};
-    if (observer != Observer::kVotes) seen = read_landmarks(model_.close.run(strip, first_variant + k, column), {kPanel, kPanel}, 1)[0];
+    if (observer != Observer::kVotes)
+      seen = read_landmark(model_.close.run(strip, first_variant + k, column), {kPanel, kPanel}, 0);
     if (observer != Observer::kNetwork) {
-      const Votes votes = cast_votes(pattern_.voters[k], &strip.values[strip.place(column, 0)], strip, offsets, seen.position);
-      fuse(seen, votes.mode, observer == Observer::kVotes ? 1 : wv * sigmoid(seen.visible));
+      const Votes votes =
+          cast_votes(pattern_.voters[k], &strip.values[strip.place(column, 0)], strip, offsets, seen.position);
+      fuse(seen, votes.mode, observer == Observer::kVotes ? 1 : kVoteWeight * sigmoid(seen.visible));
       vote_masses[k] = votes.mass;
     }
     visible_close[k] = seen.visible;
     // A panel that shows nothing points to its own centre, which is no news: it counts by its chance of showing.
     seen = moved(seen, panel_frame(fine_frame, shape[k]));
-    sightings[k].covariance = (1 / wf) * sightings[k].covariance;
-    fuse(sightings[k], seen, std::pow(sigmoid(seen.visible + knob("WB", 0) * sightings[k].visible), wg));
+    sightings[k].covariance = (1 / kFineWeight) * sightings[k].covariance;
+    fuse(sightings[k], seen, sigmoid(seen.visible));
   }
 }
 
 std::vector<shape::Observation> Looks::observations() const {
   std::vector<shape::Observation> observations(sightings.size());
-  const double cov = knob("COV", 0.35), conf = knob("CONF", 0.95);
-  for (int k = 0; k < count(sightings); ++k) observations[k] = {k, sightings[k].position, inverse(cov * sightings[k].covariance), conf, 0, 0};
+  for (int k = 0; k < count(sightings); ++k) {
+    // The errors of points that show are partly the labels' own, which the shape cannot mend, so those are held firmly.
+    // Guesses at hidden points err together, so they are held loosely.
+    const double slack = 0.12 + sigmoid(-sightings[k].visible);
+    observations[k] = {k, sightings[k].position, inverse(slack * sightings[k].covariance), 0.95, 0, 0};
+  }
   return observations;
 }
 

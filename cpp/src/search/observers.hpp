@@ -27,7 +27,8 @@ struct Votes {
 };
 
 /// The mode nearest to `near` of the votes cast in the panel whose first cell is `panel`.
-Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip, const std::vector<int>& offsets, Point near);
+Votes cast_votes(const forest::Forest& voter, const std::uint8_t* panel, const FeatureMap& strip,
+                 const std::vector<int>& offsets, Point near);
 
 /// The window in which a shape has the size and angle of the mean, as the paper normalises its cars.
 struct StandardFrame {
@@ -38,7 +39,8 @@ struct StandardFrame {
 };
 
 /// Where the joint forest's posterior for each landmark peaks, within `reach` standard px.
-std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const Pattern& pattern, const Points& shape, double reach);
+std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const Pattern& pattern, const Points& shape,
+                                                   double reach);
 
 /// The joint forest's posteriors at every second pixel. Entry (i, j) is for the point (2j + 20, 2i + 20).
 hog::Blocks posterior_map(const forest::Forest& classifier, const Grey& image);
@@ -50,6 +52,7 @@ std::vector<float> slopes_across(const Canvas& canvas, Point point, Point step, 
 std::array<float, kProfileLength> normalised_profile(std::span<const float> slopes);
 
 /// The best match to each site's grey-level profile, or else the steepest slope.
-std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pattern& pattern, const Points& shape, double reach, bool steepest);
+std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pattern& pattern, const Points& shape,
+                                                 double reach, bool steepest);
 
 }  // namespace carshape

@@ -3,7 +3,6 @@
 #include "search/observers.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 
 std::vector<float> slopes_across(const Canvas& canvas, Point point, Point step, int length) {
   constexpr int kBreadth = 6;  // parallel lines, averaged
@@ -25,7 +24,8 @@ std::array<float, kProfileLength> normalised_profile(std::span<const float> slop
   return profile;
 }
 
-std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pattern& pattern, const Points& shape, double reach, bool steepest) {
+std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pattern& pattern, const Points& shape,
+                                                 double reach, bool steepest) {
   const double scale = PointPairs(pattern.shape.mean, shape).similarity().scale();
   const int steps = static_cast<int>(reach / kProfileStep);
   std::vector<shape::Observation> observations;
@@ -42,7 +42,8 @@ std::vector<shape::Observation> observe_profiles(const Canvas& canvas, const Pat
       for (int i = 0; i < kProfileLength; ++i) difference[i] -= model.mean[i];
       float distance = 0;
       for (int i = 0; i < kProfileLength; ++i) {
-        for (int j = 0; j < kProfileLength; ++j) distance += difference[i] * model.precision[i * kProfileLength + j] * difference[j];
+        for (int j = 0; j < kProfileLength; ++j)
+          distance += difference[i] * model.precision[i * kProfileLength + j] * difference[j];
       }
       return plain + distance / 16;
     };

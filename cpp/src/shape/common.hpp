@@ -23,7 +23,8 @@ inline Point mode_at(const Model& model, int mode, int landmark) {
 
 /// The place on a shape that an observation speaks of.
 inline Point site(const Points& shape, const Observation& seen) {
-  return seen.along == 0 ? shape[seen.landmark] : (1 - seen.along) * shape[seen.landmark] + seen.along * shape[seen.toward];
+  return seen.along == 0 ? shape[seen.landmark]
+                         : (1 - seen.along) * shape[seen.landmark] + seen.along * shape[seen.toward];
 }
 
 inline bool are_rivals(const Observation& a, const Observation& b) {
@@ -47,8 +48,10 @@ Affine robust_pose(const Model& model, const Observations& observations);
 /// Draws `size` distinct numbers below `limit`.
 std::vector<int> draw_subset(int size, int limit, Random& random);
 
-Result fit_gaussian(const Model& model, const Observations& observations, const std::vector<double>& weights, const Options& options, const State& start);
-Result fit_ransac(const Model& model, const Observations& observations, const Options& options, const State& start, bool start_is_close);
+Result fit_gaussian(const Model& model, const Observations& observations, const std::vector<double>& weights,
+                    const Options& options, const State& start);
+Result fit_ransac(const Model& model, const Observations& observations, const Options& options, const State& start,
+                  bool start_is_close);
 Result fit_published(const Model& model, const Observations& observations, const Options& options, const State& start);
 
 }  // namespace carshape::shape

@@ -23,7 +23,8 @@ bool has_extent(Points shape) {
 
 /// The landmark-wise median of the aligned shapes, brought to their usual size and angle.
 Points typical_shape(const std::vector<Points>& shapes) {
-  Points mean = *std::max_element(shapes.begin(), shapes.end(), [](const Points& a, const Points& b) { return labelled(a) < labelled(b); });
+  Points mean = *std::max_element(shapes.begin(), shapes.end(),
+                                  [](const Points& a, const Points& b) { return labelled(a) < labelled(b); });
   for (int round = 0; round < 5; ++round) {
     std::vector<std::vector<double>> xs(mean.size()), ys(mean.size());
     std::vector<double> scales;
@@ -44,7 +45,8 @@ Points typical_shape(const std::vector<Points>& shapes) {
       require(!xs[k].empty(), "shapes must label every landmark at least once");
       centre += mean[k] = {median(xs[k]), median(ys[k])};
     }
-    const Affine usual = Affine::similarity(median(scales) * (norm(heading) > 1e-6 ? (1 / norm(heading)) * heading : Point{1, 0}));
+    const Affine usual =
+        Affine::similarity(median(scales) * (norm(heading) > 1e-6 ? (1 / norm(heading)) * heading : Point{1, 0}));
     mean = usual.pinned((1.0 / count(mean)) * centre, {})(mean);
   }
   return mean;
@@ -87,7 +89,8 @@ Model learn(const std::vector<Points>& all, double explained) {
   require(explained > 0 && explained <= 1, "explained must be above 0 and at most 1");
   std::vector<Points> shapes;
   for (const Points& shape : all) {
-    require(shape.size() == all.front().size() && count(shape) <= kMaxLandmarks, "shapes must all have the same landmarks, 1000 at most");
+    require(shape.size() == all.front().size() && count(shape) <= kMaxLandmarks,
+            "shapes must all have the same landmarks, 1000 at most");
     if (has_extent(shape)) shapes.push_back(shape);
   }
   require(!shapes.empty(), "shapes must hold one with at least two distinct points");
@@ -108,7 +111,8 @@ Model learn(const std::vector<Points>& all, double explained) {
       }
       distances.push_back(offsets.col(n).squaredNorm());
     }
-    // A shape over three times as far from the mean as most is likely mislabelled, and counts for less the farther it is.
+    // A shape over three times as far from the mean as most is likely mislabelled, and counts for less the farther it
+    // is.
     const double usual = 9 * median(distances) + square(0.01 * radius(model));
     Eigen::VectorXd weights = (usual / offsets.colwise().squaredNorm().array().max(usual)).square().transpose();
     weights /= weights.sum();

@@ -17,7 +17,8 @@ template <class Observe>
 Searched search(const Model& model, const Points& start, Options regulariser, const Observe& observe) {
   Searched out;
   out.shape.points = start;
-  for (int round = 0; std::optional<Observations> seen = observe(out.shape.points, round); ++round, ++regulariser.seed) {
+  for (int round = 0; std::optional<Observations> seen = observe(out.shape.points, round);
+       ++round, ++regulariser.seed) {
     out.observations = std::move(*seen);
     out.shape = fit(model, out.observations, regulariser, out.shape.points);
   }

@@ -2,15 +2,26 @@
 
 #include <numbers>
 
+#include "kernels/kernels.hpp"
+
 namespace carshape::shape {
 namespace {
 
 constexpr int kPose = 4;
 
-/// The upper triangular R with R R' the inverse of `normal`. Gaussian elimination by whole rows, which at these
-/// sizes takes a third of the time of Eigen's blocked Cholesky and solve.
-RowMatrix inverse_root(RowMatrix normal) {
-  const Eigen::Index n = normal.rows();
+/// `a` may be transposed. Every matrix here has a multiple of 8 columns, the spare ones being zero.
+template <class Left>
+RowMatrix product(const Left& a, const RowMatrix& b) {
+  RowMatrix out(a.rows(), b.cols());
+  const auto number = [](Eigen::Index value) { return static_cast<int>(value); };
+  kernels().multiply_doubles(a.data(), number(a.rows()), number(a.rowStride()), number(a.cols()), number(a.colStride()),
+                             b.data(), number(b.cols()), out.data());
+  return out;
+}
+
+/// The upper triangular R with R R' the inverse of the first n rows and columns of `normal`. Gaussian elimination by
+/// whole rows, which at these sizes takes a third of the time of Eigen's blocked Cholesky and solve.
+RowMatrix inverse_root(RowMatrix normal, Eigen::Index n) {
   for (Eigen::Index i = 0; i < n; ++i) {  // [normal | I] becomes [U | L^-1], both kept in one square
     double* __restrict pivot = &normal(i, 0);
     const double scale = 1 / std::sqrt(std::max(pivot[i], 1.0));  // the unit prior bounds every pivot
@@ -29,7 +40,11 @@ RowMatrix inverse_root(RowMatrix normal) {
 }  // namespace
 
 Posterior::Posterior(const Model& model, const Observations& observations, const Options& options, State state)
-    : model_(model), observations_(observations), pose_spread_(options.pose_spread), radius_(radius(model)), state_(std::move(state)) {
+    : model_(model),
+      observations_(observations),
+      pose_spread_(options.pose_spread),
+      radius_(radius(model)),
+      state_(std::move(state)) {
   log_range = std::log(options.outlier_range * radius_ / std::sqrt(2 * std::numbers::pi));
   linearise();
 }
@@ -37,13 +52,14 @@ Posterior::Posterior(const Model& model, const Observations& observations, const
 void Posterior::linearise() {
   const int modes = count(model_.variances);
   const Points current = reconstruct(model_, state_.coefficients);
-  basis_.resize(2L * count(current), kPose + modes);
+  basis_.setZero(2L * count(current), round_up(kPose + modes, 8));
   for (Eigen::Index k = 0; k < count(current); ++k) {
     const Point p = pose_spread_ * current[k];
     basis_.block<2, kPose>(2 * k, 0) << p.x, -p.y, pose_spread_ * radius_, 0, p.y, p.x, 0, pose_spread_ * radius_;
   }
   for (int m = 0; m < modes; ++m) {
-    basis_.col(kPose + m) = std::sqrt(model_.variances[m]) * Eigen::VectorXd::Map(&model_.modes[m * basis_.rows()], basis_.rows());
+    basis_.col(kPose + m) =
+        std::sqrt(model_.variances[m]) * Eigen::VectorXd::Map(&model_.modes[m * basis_.rows()], basis_.rows());
   }
   const Affine model_from_image = state_.image_from_model.inverse();
   const double scale = state_.image_from_model.scale();
@@ -63,8 +79,11 @@ void Posterior::linearise() {
     const Point offset = model_from_image(seen.position) - site(model_.mean, seen);
     for (const double precision : {larger, larger - 2 * spread}) {
       if (precision > 1e-9 * larger && precision * scale * scale * radius_ * radius_ > 1e-12) {
-        design.row(row) = (1 - seen.along) * (axis.x * basis_.row(2L * seen.landmark) + axis.y * basis_.row(2L * seen.landmark + 1));
-        if (seen.along != 0) design.row(row) += seen.along * (axis.x * basis_.row(2L * seen.toward) + axis.y * basis_.row(2L * seen.toward + 1));
+        design.row(row) =
+            (1 - seen.along) * (axis.x * basis_.row(2L * seen.landmark) + axis.y * basis_.row(2L * seen.landmark + 1));
+        if (seen.along != 0)
+          design.row(row) +=
+              seen.along * (axis.x * basis_.row(2L * seen.toward) + axis.y * basis_.row(2L * seen.toward + 1));
         target[row] = dot(axis, offset);
         variance[row] = 1 / (precision * scale * scale) + model_.noise;
         directions_[row++] = axis;
@@ -82,11 +101,12 @@ void Posterior::solve(const std::vector<double>& weights, double tolerance) {
   for (int round = 0;; ++round) {
     RowMatrix weighted(design.rows(), design.cols());
     for (int i = 0; i < count(weights); ++i) {
-      for (int row = first_row[i]; row < first_row[i + 1]; ++row) weighted.row(row) = weights[i] / variance[row] * design.row(row);
+      for (int row = first_row[i]; row < first_row[i + 1]; ++row)
+        weighted.row(row) = weights[i] / variance[row] * design.row(row);
     }
-    RowMatrix normal = weighted.transpose() * design;
+    RowMatrix normal = product(weighted.transpose(), design);
     normal.diagonal().array() += 1;
-    root_ = inverse_root(std::move(normal));
+    root_ = inverse_root(std::move(normal), kPose + count(model_.variances));
     parameters_ = root_ * (root_.transpose() * (weighted.transpose() * target));
     const Point turn = pose_spread_ * Point{parameters_[0], parameters_[1]};
     if (norm(turn) <= tolerance || round == 12 || norm(Point{1, 0} + turn) < 0.05) return;
@@ -100,7 +120,8 @@ void Posterior::solve(const std::vector<double>& weights, double tolerance) {
 }
 
 std::vector<double> Posterior::agreement(const std::vector<double>& weights) const {
-  const Eigen::VectorXd residual = target - design * parameters_, doubt = (design * root_).rowwise().squaredNorm();
+  const Eigen::VectorXd residual = target - design * parameters_,
+                        doubt = product(design, root_).rowwise().squaredNorm();
   std::vector<double> ratios(weights.size());
   for (int i = 0; i < count(weights); ++i) {
     double volume = 1;
@@ -118,14 +139,15 @@ std::vector<double> Posterior::agreement(const std::vector<double>& weights) con
 Points Posterior::shape_at(const Eigen::VectorXd& parameters) const {
   const Eigen::VectorXd change = basis_ * parameters;
   Points shape = model_.mean;
-  for (Eigen::Index k = 0; k < count(shape); ++k) shape[k] = state_.image_from_model(shape[k] + Point{change[2 * k], change[2 * k + 1]});
+  for (Eigen::Index k = 0; k < count(shape); ++k)
+    shape[k] = state_.image_from_model(shape[k] + Point{change[2 * k], change[2 * k + 1]});
   return shape;
 }
 
 Result Posterior::result(std::vector<double> weights) const {
   Result out;
   out.points = shape_at(parameters_);
-  const RowMatrix spread = basis_ * root_;
+  const RowMatrix spread = product(basis_, root_);
   const Eigen::VectorXd residual = target - design * parameters_;
   // A landmark that was seen also keeps its share of the residual, which no mode explains: the blend of Eq. 6.
   std::vector<Symmetric> kept(out.points.size());
@@ -142,14 +164,17 @@ Result Posterior::result(std::vector<double> weights) const {
     const auto x = spread.row(2 * k), y = spread.row(2 * k + 1);
     const Symmetric rest = isotropic(1) + -1 / std::max(1.0, trace(kept[k]) / 1.999) * kept[k];
     const Affine remaining{{rest.xx, rest.xy}, {rest.xy, rest.yy}, {}};
-    out.covariances[k] = state_.image_from_model.spread(remaining.spread({x.dot(x), x.dot(y), y.dot(y)}) + model_.noise * rest);
+    out.covariances[k] =
+        state_.image_from_model.spread(remaining.spread({x.dot(x), x.dot(y), y.dot(y)}) + model_.noise * rest);
   }
-  for (int m = 0; m < count(model_.variances); ++m) out.coefficients.push_back(parameters_[kPose + m] * std::sqrt(model_.variances[m]));
+  for (int m = 0; m < count(model_.variances); ++m)
+    out.coefficients.push_back(parameters_[kPose + m] * std::sqrt(model_.variances[m]));
   out.support = std::move(weights);
   return out;
 }
 
-Result fit_gaussian(const Model& model, const Observations& observations, const std::vector<double>& weights, const Options& options, const State& start) {
+Result fit_gaussian(const Model& model, const Observations& observations, const std::vector<double>& weights,
+                    const Options& options, const State& start) {
   Posterior posterior(model, observations, options, start);
   posterior.solve(weights, 1e-3);
   return posterior.result(weights);

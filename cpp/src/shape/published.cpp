@@ -32,7 +32,8 @@ Targets landmark_targets(const Observations& observations, const Points& current
     const double total = trace(precision[k]);
     if (!(total > 1e-100)) continue;
     const bool thin = determinant(precision[k]) < 0.05 * total * total;
-    targets.push_back({k, current[k] + inverse(precision[k] + isotropic(thin ? 0.05 * total : 0)) * pull[k], 2 / total});
+    targets.push_back(
+        {k, current[k] + inverse(precision[k] + isotropic(thin ? 0.05 * total : 0)) * pull[k], 2 / total});
   }
   return targets;
 }
@@ -55,15 +56,17 @@ Points infer(const Model& model, const Targets& targets, const Options& options,
     const Affine model_from_image = state.image_from_model.inverse();
     const double shape_noise = square(state.image_from_model.scale()) * model.noise;
     double mean_miss = 0;
-    for (const Target& target : targets) mean_miss += squared_miss(target, canonical, state.image_from_model) / count(targets);
+    for (const Target& target : targets)
+      mean_miss += squared_miss(target, canonical, state.image_from_model) / count(targets);
     blended = canonical;  // Eq. 7
     for (const Target& target : targets) {
       const double noise = options.method == Method::kAsm    ? 0
                            : options.method == Method::kBtsm ? options.btsm_noise * mean_miss
-                           : options.fixed_noise             ? target.variance
-                                                             : squared_miss(target, canonical, state.image_from_model);  // Eq. 5
+                           : options.fixed_noise ? target.variance
+                                                 : squared_miss(target, canonical, state.image_from_model);  // Eq. 5
       const Point prior = canonical[target.landmark];
-      blended[target.landmark] += shape_noise / (shape_noise + noise) * (model_from_image(target.position) - prior);  // Eq. 6
+      blended[target.landmark] +=
+          shape_noise / (shape_noise + noise) * (model_from_image(target.position) - prior);  // Eq. 6
     }
     state.coefficients = project(model, blended);
     for (int m = 0; options.method == Method::kAsm && m < count(model.variances); ++m) {
@@ -80,14 +83,16 @@ Points infer(const Model& model, const Targets& targets, const Options& options,
 std::vector<Symmetric> prior_covariances(const Model& model) {
   std::vector<Symmetric> covariances(model.mean.size(), isotropic(model.noise));
   for (int m = 0; m < count(model.variances); ++m) {
-    for (int k = 0; k < count(covariances); ++k) covariances[k] = covariances[k] + model.variances[m] * outer(mode_at(model, m, k));
+    for (int k = 0; k < count(covariances); ++k)
+      covariances[k] = covariances[k] + model.variances[m] * outer(mode_at(model, m, k));
   }
   return covariances;
 }
 
 /// Steps 1 to 7 of Algorithm 2, then the inliers for step 8: the subset, and what lies within `tolerance` robust
 /// deviations of its hypothesis. `subset` receives landmarks.
-Targets least_median_inliers(const Model& model, const Targets& targets, const Options& options, State& state, Result& result) {
+Targets least_median_inliers(const Model& model, const Targets& targets, const Options& options, State& state,
+                             Result& result) {
   const int size = options.subset_size > 0 ? std::max(2, options.subset_size) : 5;
   if (count(targets) <= size) return targets;
   const std::vector<Symmetric> priors = prior_covariances(model);
@@ -131,23 +136,28 @@ Result fit_published(const Model& model, const Observations& observations, const
   Result result;
   Targets targets = landmark_targets(observations, state.image_from_model(reconstruct(model, state.coefficients)));
   if (options.method == Method::kBpsi) targets = least_median_inliers(model, targets, options, state, result);
-  const Points blended = count(targets) >= 2 ? infer(model, targets, options, state) : reconstruct(model, state.coefficients);
-  result.points = state.image_from_model(options.method == Method::kBtsm ? blended : reconstruct(model, state.coefficients));
+  const Points blended =
+      count(targets) >= 2 ? infer(model, targets, options, state) : reconstruct(model, state.coefficients);
+  result.points =
+      state.image_from_model(options.method == Method::kBtsm ? blended : reconstruct(model, state.coefficients));
   result.coefficients = state.coefficients;
 
   std::vector<double> kept(model.mean.size());
   for (const Target& target : targets) kept[target.landmark] = 1;
-  for (const Observation& seen : observations) result.support.push_back(kept[seen.along > 0.5 ? seen.toward : seen.landmark]);
+  for (const Observation& seen : observations)
+    result.support.push_back(kept[seen.along > 0.5 ? seen.toward : seen.landmark]);
   const std::vector<int> winners = std::move(result.subset);
   result.subset.clear();
   for (int i = 0; i < count(observations); ++i) {
-    if (std::find(winners.begin(), winners.end(), observations[i].landmark) != winners.end()) result.subset.push_back(i);
+    if (std::find(winners.begin(), winners.end(), observations[i].landmark) != winners.end())
+      result.subset.push_back(i);
   }
   if (options.method != Method::kEm) {
     result.covariances = fit_gaussian(model, observations, result.support, options, state).covariances;
     return result;
   }
-  for (const Symmetric& prior : prior_covariances(model)) result.covariances.push_back(state.image_from_model.spread(prior));
+  for (const Symmetric& prior : prior_covariances(model))
+    result.covariances.push_back(state.image_from_model.spread(prior));
   return result;
 }
 

@@ -1,10 +1,14 @@
 // RANSAC over partial shapes: generate, score, refine.
+#include "buffer.hpp"
+#include "kernels/kernels.hpp"
 #include "shape/posterior.hpp"
 
 namespace carshape::shape {
 namespace {
 
 constexpr double kLinearPose = 0.08;  // up to this change of scale or angle, the linearised pose is close enough
+
+constexpr double kAgrees = 6;  // the log likelihood ratio of an observation that is taken on trust
 
 /// Rival candidates for one place are observations [first, end).
 struct Site {
@@ -30,7 +34,8 @@ struct Priors {
     double score = 0;
     for (const Site& site : sites) {
       double total = 1;
-      for (int i = site.first; i < site.end; ++i) total += values[i] = std::exp(std::min(values[i] + log_odds[i], 50.0));
+      for (int i = site.first; i < site.end; ++i)
+        total += values[i] = std::exp(std::min(values[i] + log_odds[i], 50.0));
       for (int i = site.first; i < site.end; ++i) values[i] /= total;
       score += std::log(total);
     }
@@ -41,82 +46,52 @@ struct Priors {
   std::vector<double> log_odds, totals;
 };
 
-/// Conditions every row on a few chosen ones by steps of a Cholesky factorisation of the rows' covariance. That gives
-/// each other observation's residual, and its variance given the subset, without ever forming the shape.
-class Hypothesis {
+/// Scores subsets by the other observations' residuals and their variances given the subset, without forming a shape.
+class Scorer {
  public:
-  Hypothesis(const Posterior& posterior, int most_rows)
-      : posterior_(posterior), rows_(static_cast<int>(posterior.design.rows())), padded_(round_up(rows_, 4)),
-        design_(Eigen::MatrixXf::Zero(padded_, posterior.design.cols())), gram_(padded_, rows_), known_(rows_),
-        factor_(padded_, most_rows + 1), target_(Eigen::ArrayXf::Zero(padded_)), noise_(Eigen::ArrayXf::Ones(padded_)) {
-    design_.topRows(rows_) = posterior.design.cast<float>();
-    target_.head(rows_) = posterior.target.cast<float>();
-    noise_.head(rows_) = posterior.variance.cast<float>();
-    prior_doubt_ = design_.rowwise().squaredNorm();
-  }
-
-  void clear() {
-    residual_ = target_;
-    doubt_ = prior_doubt_;
-    used = 0;
-    subset.clear();
-    gains_.clear();
-  }
-
-  void include(int observation) {
-    float gain = 0, volume = 1;
-    for (int row = posterior_.first_row[observation]; row < posterior_.first_row[observation + 1]; ++row, ++used) {
-      if (known_[row] == 0) gram_.col(row).noalias() = design_ * design_.row(row).transpose();
-      known_[row] = 1;
-      const float spread = std::max(doubt_[row], 0.0F) + noise_[row], scale = 1 / std::sqrt(spread), step = residual_[row] * scale;
-      for (int first = 0; first < padded_; first += 4) {
-        Eigen::Array4f column = gram_.col(row).segment<4>(first);
-        for (int j = 0; j < used; ++j) column -= factor_(row, j) * factor_.col(j).segment<4>(first).array();
-        column *= scale;
-        factor_.col(used).segment<4>(first) = column;
-        residual_.segment<4>(first) -= step * column;
-        doubt_.segment<4>(first) -= column.square();
-      }
-      gain += static_cast<float>(posterior_.log_range) - step * step / 2;
-      volume *= spread;
-    }
-    subset.push_back(observation);
-    gains_.push_back(gain - std::log(volume) / 2);
+  Scorer(const Posterior& posterior, const Priors& priors, int most_rows)
+      : posterior_(posterior),
+        priors_(priors),
+        rows_(round_up(static_cast<int>(posterior.design.rows()), kLanes)),
+        parameters_(static_cast<int>(posterior.design.cols())),
+        values_((parameters_ + 4UL) * rows_),
+        scratch_((most_rows + 3UL) * (rows_ + 2)) {
+    auto table = Eigen::MatrixXf::Map(values_.data(), rows_, parameters_ + 4).topRows(posterior.design.rows());
+    table.leftCols(parameters_) = posterior.design.cast<float>();
+    table.col(parameters_) = posterior.target.cast<float>();
+    table.col(parameters_ + 1) = posterior.variance.cast<float>();
+    table.col(parameters_ + 2) = posterior.design.rowwise().squaredNorm().cast<float>();
   }
 
   /// Fills in each observation's agreement, and returns the hypothesis's score.
-  double score(const Priors& priors, std::vector<double>& agreement) {
-    doubt_ = doubt_.max(0.0F) + noise_;
-    residual_ = static_cast<float>(posterior_.log_range) - (residual_.square() / doubt_ + doubt_.log()) / 2;
+  double score(const std::vector<int>& subset, const std::vector<int>& pivots, std::vector<double>& agreement) {
+    const auto column = [&](std::size_t after_design) { return &values_[(parameters_ + after_design) * rows_]; };
+    float* scores = column(3);
+    kernels().score_subset({values_.data(), column(0), column(1), column(2), parameters_, rows_, pivots.data(),
+                            count(pivots), scratch_.data(), scores});
     double total = 0;
-    for (const Site& site : priors.sites) {
+    for (const Site& site : priors_.sites) {
       double best = 0;
       for (int i = site.first; i < site.end; ++i) {
-        double sum = 0;
-        for (int row = posterior_.first_row[i]; row < posterior_.first_row[i + 1]; ++row) sum += residual_[row];
-        agreement[i] = sum;
-        best = std::max(best, sum + priors.log_odds[i]);
+        const int first = posterior_.first_row[i], rows = posterior_.first_row[i + 1] - first;
+        agreement[i] =
+            rows * posterior_.log_range + (rows > 0 ? scores[first] : 0) + (rows > 1 ? scores[first + 1] : 0);
+        best = std::max(best, agreement[i] + priors_.log_odds[i]);
       }
       total += best;
     }
-    for (int s = 0; s < count(subset); ++s) {  // a member is judged on what the earlier members foretold of it
-      const double odds = priors.log_odds[subset[s]];
-      total += gains_[s] + odds - std::max(0.0, agreement[subset[s]] + odds);
+    for (const int i : subset) {  // a member counts in full, even against the hypothesis, and is then believed
+      total += std::min(0.0, agreement[i] + priors_.log_odds[i]);
+      agreement[i] = kAgrees;
     }
     return total;
   }
 
-  int used = 0;
-  std::vector<int> subset;
-
  private:
   const Posterior& posterior_;
-  int rows_, padded_;
-  Eigen::MatrixXf design_, gram_;
-  std::vector<std::uint8_t> known_;
-  Eigen::MatrixXf factor_;
-  Eigen::ArrayXf target_, noise_, prior_doubt_, residual_, doubt_;
-  std::vector<float> gains_;
+  const Priors& priors_;
+  int rows_, parameters_;
+  Buffer<float> values_, scratch_;
 };
 
 struct Consensus {
@@ -125,28 +100,35 @@ struct Consensus {
   std::vector<std::vector<int>> all_subsets;
 };
 
-Consensus best_hypothesis(const Posterior& posterior, const Observations& observations, const Priors& priors, const Options& options) {
+Consensus best_hypothesis(const Posterior& posterior, const Observations& observations, const Priors& priors,
+                          const Options& options) {
   const int wanted_rows = 2 * std::min(options.subset_size > 0 ? options.subset_size : 3, count(observations));
-  Hypothesis hypothesis(posterior, wanted_rows);
+  Scorer scorer(posterior, priors, wanted_rows);
   Random random(options.seed);
   Consensus best{std::vector<double>(observations.size()), {}, {}};
   std::vector<double> agreement(observations.size());
+  std::vector<int> subset, pivots, tickets;  // drawing a ticket draws an observation by its confidence
+  tickets.reserve(9 * observations.size());
+  for (int i = 0; i < count(observations); ++i) {
+    tickets.insert(tickets.end(),
+                   1 + static_cast<int>(8 * count(observations) * observations[i].confidence / priors.totals.back()),
+                   i);
+  }
   double best_score = -INFINITY;
-  for (int n = 0; n < options.subsets; ++n) {
-    hypothesis.clear();
-    for (int draws = 0; hypothesis.used < wanted_rows && draws < 8 * wanted_rows;) {
-      const int drawn = random.below(count(observations));
-      const double keep = random.uniform();  // by confidence; a rejection is cheaper than a search of the totals
-      const bool taken = std::any_of(hypothesis.subset.begin(), hypothesis.subset.end(), [&](int i) { return are_rivals(observations[i], observations[drawn]); });
-      if (keep * 3 * priors.totals.back() > (observations[drawn].confidence + 1e-9) * count(observations) * 2.5) continue;
-      ++draws;
-      if (!taken) hypothesis.include(drawn);
+  for (int n = 0; n < options.subsets; ++n, subset.clear(), pivots.clear()) {
+    for (int draws = 0; count(pivots) < wanted_rows && draws < 8 * wanted_rows; ++draws) {
+      const int drawn = tickets[random.below(count(tickets))];
+      if (std::any_of(subset.begin(), subset.end(),
+                      [&](int i) { return are_rivals(observations[i], observations[drawn]); }))
+        continue;
+      subset.push_back(drawn);
+      for (int row = posterior.first_row[drawn]; row < posterior.first_row[drawn + 1]; ++row) pivots.push_back(row);
     }
-    const double score = hypothesis.score(priors, agreement);
-    if (options.keep_hypotheses) best.all_subsets.push_back(hypothesis.subset);
+    const double score = pivots.empty() ? kNaN : scorer.score(subset, pivots, agreement);
+    if (options.keep_hypotheses) best.all_subsets.push_back(subset);
     if (!(score > best_score)) continue;
     best_score = score;
-    best.subset = hypothesis.subset;
+    best.subset = subset;
     best.weights.swap(agreement);
   }
   priors.weigh(best.weights);
@@ -168,20 +150,26 @@ double refine(Posterior& posterior, const Priors& priors, std::vector<double>& w
 
 }  // namespace
 
-Result fit_ransac(const Model& model, const Observations& observations, const Options& options, const State& start, bool start_is_close) {
+Result fit_ransac(const Model& model, const Observations& observations, const Options& options, const State& start,
+                  bool start_is_close) {
   const Priors priors(observations);
-  std::vector<double> weights(observations.size(), 4);  // as if each agreed well
+  std::vector<double> weights(observations.size(), kAgrees);
   priors.weigh(weights);
   Posterior posterior(model, observations, options, start);
-  if (posterior.design.rows() <= 4) return fit_gaussian(model, observations, weights, options, start);  // nothing to outvote
+  if (posterior.design.rows() <= 4)
+    return fit_gaussian(model, observations, weights, options, start);  // nothing to outvote
 
   Result earlier;
   double earlier_score = -INFINITY;
   if (start_is_close || options.subsets == 0) {
     earlier_score = refine(posterior, priors, weights);
     earlier = posterior.result(weights);
-    const auto supported = [&](const Site& site) { return *std::max_element(&weights[site.first], weights.data() + site.end) > 0.5; };
-    if (options.subsets == 0 || (!options.keep_hypotheses && std::all_of(priors.sites.begin(), priors.sites.end(), supported))) return earlier;
+    const auto supported = [&](const Site& site) {
+      return *std::max_element(&weights[site.first], weights.data() + site.end) > 0.5;
+    };
+    if (options.subsets == 0 ||
+        (!options.keep_hypotheses && std::all_of(priors.sites.begin(), priors.sites.end(), supported)))
+      return earlier;
   }
   Consensus consensus = best_hypothesis(posterior, observations, priors, options);
   const double score = refine(posterior, priors, consensus.weights);

@@ -12,9 +12,11 @@ bool in_range(Point p) { return in_range(p.x) && in_range(p.y); }
 
 void check(const Model& model, const Observation& seen) {
   const auto known = [&](int landmark) { return landmark >= 0 && landmark < count(model.mean); };
-  require(known(seen.landmark) && known(seen.toward) && in_range(seen.along), "an observation names a landmark that the model lacks");
+  require(known(seen.landmark) && known(seen.toward) && in_range(seen.along),
+          "an observation names a landmark that the model lacks");
   require(in_range(seen.position), "points must be finite, or NaN where they are missing");
-  require(seen.precision.xx >= 0 && seen.precision.yy >= 0 && std::isfinite(determinant(seen.precision)), "an observation's precision must be finite and not negative");
+  require(seen.precision.xx >= 0 && seen.precision.yy >= 0 && std::isfinite(determinant(seen.precision)),
+          "an observation's precision must be finite and not negative");
   require(seen.confidence >= 0 && seen.confidence <= 1, "confidence must be from 0 to 1");
 }
 
@@ -60,8 +62,9 @@ Affine robust_pose(const Model& model, const Observations& observations) {
     const Point source = site(model.mean, b) - site(model.mean, a), target = b.position - a.position;
     if (dot(source, source) < 1e-20 || dot(target, target) < 1e-20) continue;
     ++tried;
-    const Affine pose = Affine::similarity((1 / dot(source, source)) * Point{dot(source, target), cross(source, target)})
-                            .pinned(site(model.mean, a), a.position);
+    const Affine pose =
+        Affine::similarity((1 / dot(source, source)) * Point{dot(source, target), cross(source, target)})
+            .pinned(site(model.mean, a), a.position);
     for (int i = 0; i < total; ++i) {
       const Point miss = pose(site(model.mean, observations[i])) - observations[i].position;
       residuals[i] = dot(miss, miss);
@@ -85,19 +88,26 @@ std::vector<int> draw_subset(int size, int limit, Random& random) {
 Result fit(const Model& model, const Observations& observations, const Options& options, const Points& start) {
   require(count(observations) <= kMaxObservations, "there are more observations than the limit of 4000");
   for (const Observation& seen : observations) check(model, seen);
-  require(start.empty() || (start.size() == model.mean.size() && std::all_of(start.begin(), start.end(), [](Point p) { return in_range(p); })),
+  require(start.empty() || (start.size() == model.mean.size() &&
+                            std::all_of(start.begin(), start.end(), [](Point p) { return in_range(p); })),
           "start must hold a finite point for every landmark");
   require(options.subsets >= 0 && options.subsets <= 100000 && options.subset_size >= 0 && options.em_steps >= 0,
           "subsets (up to 100000), subset_size and em_steps must not be negative");
-  const State state = start.empty() ? State{robust_pose(model, observations), std::vector<double>(model.variances.size())} : state_of(model, start);
+  const State state = start.empty()
+                          ? State{robust_pose(model, observations), std::vector<double>(model.variances.size())}
+                          : state_of(model, start);
   if (options.method == Method::kRansac) return fit_ransac(model, observations, options, state, !start.empty());
-  if (options.method == Method::kGaussian) return fit_gaussian(model, observations, std::vector<double>(observations.size(), 1), options, state);
+  if (options.method == Method::kGaussian)
+    return fit_gaussian(model, observations, std::vector<double>(observations.size(), 1), options, state);
   return fit_published(model, observations, options, state);
 }
 
-Observations observe(const Model& model, const Points& candidates, const std::vector<double>& confidences, double noise) {
-  require(!candidates.empty() && candidates.size() % model.mean.size() == 0, "points must have an entry for every landmark");
-  require(confidences.empty() || confidences.size() == candidates.size(), "confidence must have one entry for each point");
+Observations observe(const Model& model, const Points& candidates, const std::vector<double>& confidences,
+                     double noise) {
+  require(!candidates.empty() && candidates.size() % model.mean.size() == 0,
+          "points must have an entry for every landmark");
+  require(confidences.empty() || confidences.size() == candidates.size(),
+          "confidence must have one entry for each point");
   require(noise >= 0 && in_range(noise), "noise must be positive");
   const int rivals = count(candidates) / count(model.mean);
   Observations observations;
@@ -116,7 +126,8 @@ Observations observe(const Model& model, const Points& candidates, const std::ve
 int subsets_needed(int subset_size, double outlier_share, double certainty) {
   require(subset_size > 0 && outlier_share >= 0 && outlier_share < 1 && certainty > 0 && certainty < 1,
           "subset_size must be positive, and outlier_share and certainty below 1");
-  return static_cast<int>(std::clamp(std::ceil(std::log1p(-certainty) / std::log1p(-std::pow(1 - outlier_share, subset_size))), 1.0, 1e9));
+  return static_cast<int>(
+      std::clamp(std::ceil(std::log1p(-certainty) / std::log1p(-std::pow(1 - outlier_share, subset_size))), 1.0, 1e9));
 }
 
 void check(const Model& model) {
@@ -125,8 +136,10 @@ void check(const Model& model) {
           "a shape model has a bad size");
   const double size = square(radius(model));
   const auto sound = [&](double variance) { return variance > 1e-12 * size && variance < 1e4 * size; };
-  require(size > 1e-20 && size < 1e20 && sound(model.noise) && std::all_of(model.variances.begin(), model.variances.end(), sound) &&
-              std::all_of(model.modes.begin(), model.modes.end(), [](double value) { return std::abs(value) < 1.001; }),
+  require(size > 1e-20 && size < 1e20 && sound(model.noise) &&
+              std::all_of(model.variances.begin(), model.variances.end(), sound) &&
+              std::all_of(
+                  model.modes.begin(), model.modes.end(), [](double value) { return std::abs(value) < 1.001; }),
           "a shape model holds impossible values");
 }
 

@@ -3,7 +3,6 @@
 #include "support.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 
 void ShapeFilter::reset(const Points& points, const std::vector<Symmetric>& covariances) {
   points_ = points;
@@ -21,20 +20,23 @@ Affine ShapeFilter::predict() {
 }
 
 void ShapeFilter::correct(const Points& seen, const std::vector<Symmetric>& covariances) {
-  const double kJitter = knob("KJ", 0.004);  // the pose's noise from frame to frame, in diagonals
+  constexpr double kJitter = 0.004;  // the pose's noise from frame to frame, in diagonals
   const Box box = bounds(points_);
   const double size = box.diagonal() + 1e-9;
   PointPairs pairs;
-  for (int k = 0; k < count(seen); ++k) pairs.add(points_[k], seen[k], 1 / (trace(covariances[k]) + square(0.005 * size)));
+  for (int k = 0; k < count(seen); ++k)
+    pairs.add(points_[k], seen[k], 1 / (trace(covariances[k]) + square(0.005 * size)));
   const Affine surprise = pairs.affine(0.05);
   const Point shift = surprise(box.centre()) - box.centre();
   const double swell = surprise.scale() - 1;
 
   // Motion, foreseen or not, as a multiple of the noise. It opens the gains at once and closes them over some frames.
-  const double motion = (square(norm(shift)) + square(2 * norm(velocity_))) / square(kJitter * size) + square((swell + 2 * growth_) / (3 * kJitter));
+  const double motion = (square(norm(shift)) + square(2 * norm(velocity_))) / square(kJitter * size) +
+                        square((swell + 2 * growth_) / (3 * kJitter));
   activity_ = std::max(0.7 * activity_, square(motion) / (1 + square(motion)));
-  const double pose_gain = knob("KG", 0.1) + (1 - knob("KG", 0.1)) * activity_;
-  const double velocity_gain = std::max(corrections_++ == 0 ? activity_ : 0.0, 0.5 * square(pose_gain)) / std::max(gap_, 1);
+  const double pose_gain = 0.1 + 0.9 * activity_;
+  const double velocity_gain =
+      std::max(corrections_++ == 0 ? activity_ : 0.0, 0.5 * square(pose_gain)) / std::max(gap_, 1);
   velocity_ = (0.9 + 0.1 * activity_) * velocity_ + velocity_gain * shift;
   growth_ = std::clamp(0.9 * growth_ + 0.5 * velocity_gain * swell, -0.1, 0.1);
   gap_ = 0;
@@ -42,7 +44,7 @@ void ShapeFilter::correct(const Points& seen, const std::vector<Symmetric>& cova
   for (int k = 0; k < count(seen); ++k) {
     const Point posed = surprise(points_[k]), residual = seen[k] - posed;
     const double noise = trace(covariances[k]) + 1e-12;
-    doubts_[k] += square(size * (0.0005 + knob("KQ", 0.008) * activity_)) + std::max(0.0, dot(residual, residual) - 2 * noise);
+    doubts_[k] += square(size * (0.0005 + 0.008 * activity_)) + std::max(0.0, dot(residual, residual) - 2 * noise);
     const double gain = doubts_[k] / (doubts_[k] + noise);
     points_[k] += pose_gain * (posed - points_[k]) + gain * residual;
     doubts_[k] *= 1 - gain;

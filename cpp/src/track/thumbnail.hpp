@@ -19,10 +19,14 @@ class Thumbnail {
   }
 
   /// The correlation, from -1 to 1.
-  double likeness(const Thumbnail& other) const { return product(other) / std::sqrt(product(*this) * other.product(other) + 1); }
+  double likeness(const Thumbnail& other) const {
+    return product(other) / std::sqrt(product(*this) * other.product(other) + 1);
+  }
 
  private:
-  double product(const Thumbnail& other) const { return std::inner_product(values_.begin(), values_.end(), other.values_.begin(), 0); }
+  double product(const Thumbnail& other) const {
+    return std::inner_product(values_.begin(), values_.end(), other.values_.begin(), 0);
+  }
 
   std::array<std::int16_t, std::size_t{kTile} * kTile> values_{};
 };

@@ -1,16 +1,35 @@
 #include "track/track.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
-constexpr double kSeenScore = 0.3, kSureScore = 0.8;
+// Shares of the landmarks that show. An object is harder to win back than to keep.
+constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
 constexpr double kSameLook = 0.4;  // thumbnails' likeness
 constexpr int kJudgeEvery = 3;     // frames
 
+/// Whether two fits in different views share some landmarks, and put most of those in the same places.
+bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
+  std::vector<double> gaps;
+  for (int i = 0; i < count(a.points); ++i) {
+    for (int j = 0; j < count(b.points); ++j) {
+      if (model.name_of(a.view, i) == model.name_of(b.view, j)) gaps.push_back(norm(a.points[i] - b.points[j]));
+    }
+  }
+  return count(gaps) >= 3 && median(gaps) < 0.06 * a.box.diagonal();
+}
+
 }  // namespace
 
-Track::Track(const ModelData& model, const ImageView& frame, const Alignment& first, int track_id) : id(track_id), model_(&model) {
+double shown_share(const ModelData& model, const Alignment& alignment) {
+  double total = 0;
+  for (const Clues& clues : alignment.clues)
+    total += chance(model.calibrations[static_cast<int>(alignment.method)].point, clues);
+  return total / count(alignment.clues);
+}
+
+Track::Track(const ModelData& model, const ImageView& frame, const Alignment& first, int track_id)
+    : id(track_id), model_(&model) {
   restart(frame, first);
 }
 
@@ -42,28 +61,37 @@ double Track::likeness(const ImageView& frame, const Box& box) const {
 }
 
 std::optional<Alignment> Track::look(const ImageView& frame) {
-  const AlignOptions options{.view = last_.view};
-  Alignment seen = align(*model_, frame, {}, last_.points, options);
-  if (score_of(*model_, seen) < kSureScore) {  // it may have jumped or turned: start again from its box
-    const Verdict verdict = judge(*model_, frame, last_.box);
-    Alignment again = verdict.present > 0 ? align_judged(*model_, frame, verdict.box, verdict, {}) : align(*model_, frame, last_.box, {}, options);
-    if (score_of(*model_, again) > score_of(*model_, seen) + 0.1) seen = std::move(again);
+  Alignment seen = align(*model_, frame, {}, last_.points, {.view = last_.view});
+  const bool doubtful = shown_share(*model_, seen) < kClear;
+  if (doubtful) {  // it may have jumped: start again from its box
+    Alignment again = align(*model_, frame, last_.box, {}, {.view = last_.view});
+    if (evidence(again) > evidence(seen) + 1) seen = std::move(again);
   }
+  if (count(model_->views) > 1 && (doubtful || (age + id) % kJudgeEvery == 0)) reconsider_view(frame, seen, doubtful);
   const double swell = seen.box.diagonal() / last_.box.diagonal();
-  if (score_of(*model_, seen) < (misses > 0 ? kSureScore : kSeenScore) || swell < 0.7 || swell > 1.4) return std::nullopt;
-  if (likeness(frame, seen.box) < (unconfirmed ? 2 * kSameLook : kSameLook)) return std::nullopt;
-  if (seen.view == last_.view && count(model_->views) > 1 && (age + id) % kJudgeEvery == 0) reconsider_view(frame, seen);
+  if (shown_share(*model_, seen) < (misses > 0 ? kRegained : kKept) || swell < 0.7 || swell > 1.4) return std::nullopt;
+  // The window that was predicted is compared too, since a change of view changes the box.
+  const double wanted = unconfirmed ? 2 * kSameLook : kSameLook;
+  if (likeness(frame, seen.box) < wanted && (seen.view == last_.view || likeness(frame, last_.box) < wanted))
+    return std::nullopt;
   return seen;
 }
 
-void Track::reconsider_view(const ImageView& frame, Alignment& seen) {
-  const Verdict verdict = judge(*model_, frame, seen.box);
+void Track::reconsider_view(const ImageView& frame, Alignment& seen, bool doubtful) {
+  // The landmarks' box fits the present view, and would sway the judge, so it first finds the box for itself.
+  const Box wide = box_around(last_.box.centre(), 1.1 * last_.box.width, 1.1 * last_.box.height);
+  const Verdict verdict = judge(*model_, frame, judge(*model_, frame, wide).box);
+  if (verdict.present < 0) return;
   for (int v = 0; v < count(view_chances_); ++v) view_chances_[v] += 0.6 * (verdict.views[v] - view_chances_[v]);
-  const auto best = static_cast<int>(std::max_element(view_chances_.begin(), view_chances_.end()) - view_chances_.begin());
-  if (view_chances_[best] < view_chances_[seen.view] + 0.15) return;
-  Alignment turned = align(*model_, frame, verdict.box, {}, {.view = best});
-  const double odds = view_chances_[best] / (view_chances_[seen.view] + 0.01);
-  if (evidence(turned) + knob("TURN", 1) * std::log(odds) > evidence(seen)) seen = std::move(turned);
+  const auto best =
+      static_cast<int>(std::max_element(view_chances_.begin(), view_chances_.end()) - view_chances_.begin());
+  if (!doubtful && view_chances_[best] < view_chances_[seen.view] + 0.15) return;
+  Alignment turned = doubtful ? align_judged(*model_, frame, verdict.box, verdict, {})
+                              : align(*model_, frame, verdict.box, {}, {.view = best});
+  // A view that puts the shared landmarks where they are is a neighbour, and the judge's word is nearly enough.
+  const double odds = (view_chances_[turned.view] + 0.01) / (view_chances_[seen.view] + 0.01);
+  const double benefit = odds > 1 && agree(*model_, seen, turned) ? 5 : -1;
+  if (evidence(turned) + benefit + std::log(odds) > evidence(seen)) seen = std::move(turned);
 }
 
 void Track::follow(const ImageView& frame) {
@@ -74,7 +102,7 @@ void Track::follow(const ImageView& frame) {
   const int missed = misses;
   std::optional<Alignment> seen = look(frame);
   if (!seen) return yield();
-  surprise = norm(seen->box.centre() - last_.box.centre()) / last_.box.diagonal() + missed;
+  surprise = norm(seen->box.centre() - last_.box.centre()) / last_.box.diagonal();
   if (seen->view == last_.view) {
     filter_.correct(seen->points, seen->covariances);
   } else {
@@ -91,7 +119,8 @@ void Track::yield() {
   std::tie(last_, filter_) = std::tie(predicted_, predicted_filter_);
   filter_.coast();
   missed_before_ = misses = std::max(misses, missed_before_) + 1;
-  for (Symmetric& covariance : last_.covariances) covariance = covariance + isotropic(square(0.01 * last_.box.diagonal()) * misses);
+  for (Symmetric& covariance : last_.covariances)
+    covariance = covariance + isotropic(square(0.01 * last_.box.diagonal()) * misses);
   score_ = 0;
 }
 

@@ -7,6 +7,9 @@
 
 namespace carshape {
 
+/// The mean confidence of the landmarks. A score stays high for a car that is nearly all hidden; this does not.
+double shown_share(const ModelData& model, const Alignment& alignment);
+
 class Track {
  public:
   Track(const ModelData& model, const ImageView& frame, const Alignment& first, int id);
@@ -23,17 +26,17 @@ class Track {
   Fit fit(const ImageView& frame) const;
 
   const Box& box() const { return last_.box; }
-  double score() const { return score_; }
-  int view() const { return last_.view; }
+  bool just_regained() const { return misses == 0 && missed_before_ > 0; }
+  double shown() const { return shown_share(*model_, last_); }
 
   int id, age = 0;
-  int misses = 0;          // frames since it was last seen
+  int misses = 0;            // frames since it was last seen
   bool unconfirmed = false;  // the scene has changed since then
-  double surprise = 0;     // how far this frame's sighting was from the prediction, in diagonals
+  double surprise = 0;       // how far this frame's sighting was from the prediction, in diagonals
 
  private:
   std::optional<Alignment> look(const ImageView& frame);
-  void reconsider_view(const ImageView& frame, Alignment& seen);
+  void reconsider_view(const ImageView& frame, Alignment& seen, bool doubtful);
   void remember(const ImageView& frame);
 
   const ModelData* model_;

@@ -9,7 +9,8 @@ namespace {
 // Each frame's share of the search for new objects, which keeps the slowest frame close to the usual one.
 constexpr Size kLargestTile{320, 256};
 constexpr int kPixelBudget = 100000, kVerdictBudget = 4, kAlignBudget = 1;
-constexpr double kWeakestProposal = -2.5;  // a logit
+constexpr double kWeakestProposal = -2.5;                  // a logit
+constexpr double kLeastShown = 0.5, kClearlyShown = 0.75;  // shares of an object's landmarks
 constexpr int kMostTracks = 256;
 
 }  // namespace
@@ -26,11 +27,14 @@ class Tracker::State {
     for (Track& track : tracks_) track.follow(frame);
     settle_disputes();
     std::erase_if(tracks_, [&](const Track& track) {
-      const double inside = area(intersection(track.box(), extent(frame))) / area(track.box());
-      return track.misses > options_.patience || inside < (track.misses > 0 ? 0.6 : 0.3) || (track.misses > 0 && track.age <= track.misses + 1 && options_.detect);
+      const double inside = share_inside(track.box(), extent(frame));
+      const bool false_start = options_.detect && track.misses > 0 && track.age <= track.misses + 1;
+      const int patience = is_crowded(track.box()) ? 2 : 1;  // it is known what hides this one
+      return track.misses / patience > options_.patience || inside < (track.misses > 0 ? 0.6 : 0.3) || false_start;
     });
     if (options_.detect && new_scene) {
-      for (const Detection& detection : detect(model_.data(), frame, options_.detection)) adopt(frame, detection.alignment);
+      for (const Detection& detection : detect(model_.data(), frame, options_.detection))
+        adopt(frame, detection.alignment);
     } else if (options_.detect) {
       search_a_share(frame);
     }
@@ -75,25 +79,44 @@ class Tracker::State {
     return first || cut;
   }
 
-  /// Two tracks on one object: the one that foresaw it better keeps it.
+  /// Where two tracks meet, one that shows little and has strayed from its course has caught on the other's object.
+  /// If both are on one object, the one that foresaw it worse yields.
   void settle_disputes() {
+    const auto caught = [](const Track& track, const Track& other) {
+      const double behind = share_inside(track.box(), other.box());
+      // Parts of two objects can pass for one, so a track is not won back while it is still much behind another.
+      if (track.just_regained() && !other.just_regained() && behind > 0.2) return track.shown() < 0.9;
+      return track.shown() < std::min(kClearlyShown, other.shown() - 0.15) && (behind > 0.8 || track.surprise > 0.015);
+    };
     for (Track& a : tracks_) {
       for (Track& b : tracks_) {
-        if (a.id >= b.id || a.misses > 0 || b.misses > 0 || overlap(a.box(), b.box()) < 0.7) continue;
-        (a.surprise > b.surprise + 0.005 ? a : b).yield();
+        if (a.id >= b.id || a.misses > 0 || b.misses > 0 || overlap(a.box(), b.box()) == 0) continue;
+        if (caught(a, b) || caught(b, a)) {
+          (caught(a, b) ? a : b).yield();
+        } else if (overlap(a.box(), b.box()) > 0.65) {
+          (a.surprise > b.surprise + 0.005 ? a : b).yield();
+        }
       }
     }
   }
 
   bool is_followed(const Box& box) const {
-    return std::any_of(tracks_.begin(), tracks_.end(), [&](const Track& t) { return t.misses == 0 && same_object(t.box(), box); });
+    return std::any_of(tracks_.begin(), tracks_.end(),
+                       [&](const Track& t) { return t.misses == 0 && same_object(t.box(), box); });
+  }
+
+  bool is_crowded(const Box& box) const {
+    return std::any_of(tracks_.begin(), tracks_.end(),
+                       [&](const Track& t) { return t.misses == 0 && share_inside(box, t.box()) > 0.2; });
   }
 
   /// A lost track nearby that looks the same gets its object back; otherwise a new one starts.
   Track& start(const ImageView& frame, const Alignment& alignment) {
     const Box box = box_of(model_.data(), alignment.view, alignment.points);
     for (Track& track : tracks_) {
-      if (track.misses == 0 || overlap(track.box(), box) < 0.2 || track.likeness(frame, box) < (track.unconfirmed ? 0.8 : 0.4)) continue;
+      if (track.misses == 0 || overlap(track.box(), box) < 0.2 ||
+          track.likeness(frame, box) < (track.unconfirmed ? 0.8 : 0.4))
+        continue;
       track.restart(frame, alignment);
       return track;
     }
@@ -102,7 +125,9 @@ class Tracker::State {
 
   void adopt(const ImageView& frame, const Alignment& alignment) {
     const Box box = box_of(model_.data(), alignment.view, alignment.points);
-    if (count(tracks_) < kMostTracks && score_of(model_.data(), alignment) > 0.8 && !is_followed(alignment.box) && !is_followed(box)) start(frame, alignment);
+    if (count(tracks_) >= kMostTracks || is_followed(alignment.box) || is_followed(box)) return;
+    if (shown_share(model_.data(), alignment) > (is_crowded(box) ? kClearlyShown : kLeastShown))
+      start(frame, alignment);
   }
 
   void search_a_share(const ImageView& frame) {
@@ -111,7 +136,9 @@ class Tracker::State {
       if (pixels > kPixelBudget) break;
       scout(model_.data(), frame, tiles_[next_tile_], kWeakestProposal, waiting_);
     }
-    std::erase_if(waiting_, [&](const Proposal& proposal) { return proposal.logit < kWeakestProposal || is_followed(proposal.box); });
+    std::erase_if(waiting_, [&](const Proposal& proposal) {
+      return proposal.logit < kWeakestProposal || is_followed(proposal.box);
+    });
     suppress(waiting_);
     int judged = 0;
     for (int aligned = 0; judged < std::min(kVerdictBudget, count(waiting_)) && aligned < kAlignBudget; ++judged) {
@@ -133,7 +160,8 @@ class Tracker::State {
   int next_tile_ = 0, next_id_ = 1;
 };
 
-Tracker::Tracker(Model model, const TrackerOptions& options) : state_(std::make_unique<State>(std::move(model), options)) {}
+Tracker::Tracker(Model model, const TrackerOptions& options)
+    : state_(std::make_unique<State>(std::move(model), options)) {}
 Tracker::Tracker(Tracker&& other) noexcept = default;
 Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
 Tracker::~Tracker() = default;

@@ -4,7 +4,6 @@
 #include <numbers>
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 constexpr double kPi = std::numbers::pi;
@@ -40,7 +39,8 @@ void replace_background(Grey& window, Grey scene, const Box& box, Random& random
     for (int x = 0, width = window.size.width; x < width; ++x) {
       const float outside = (std::abs(static_cast<float>(x) - centre) - reach) * feather + 0.5F;
       const float share = std::min(1.0F, std::max(least, outside));
-      row[x] = static_cast<std::uint8_t>(static_cast<float>(row[x]) + share * static_cast<float>(other[x] - row[x]) + 0.5F);
+      row[x] =
+          static_cast<std::uint8_t>(static_cast<float>(row[x]) + share * static_cast<float>(other[x] - row[x]) + 0.5F);
     }
   }
 }
@@ -56,7 +56,8 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window
   if (kind < 0.5) {
     const double tall = random.uniform(0.3, 0.6) * size, wide = random.uniform(0.22, 0.36) * tall;
     add({0, -0.85 * tall}, 0.14 * tall, 0.17 * tall, 0, true);
-    for (const double side : {-0.45, 0.45}) add({side * wide, 0.45 * tall}, 0.55 * wide, 0.6 * tall, 0.15 * random.normal(), true);
+    for (const double side : {-0.45, 0.45})
+      add({side * wide, 0.45 * tall}, 0.55 * wide, 0.6 * tall, 0.15 * random.normal(), true);
     add({0, -0.3 * tall}, wide, 0.45 * tall, 0.1 * random.normal(), random.chance(0.7));
   } else if (kind < 0.9) {
     const double radius = random.uniform(0.1, 0.3) * size;
@@ -65,7 +66,8 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window
           random.uniform(0, kPi), random.chance(0.6));
     }
   } else {
-    add({}, random.uniform(0.015, 0.1) * size, size, 0.05 * random.normal() + (random.chance(0.2) ? kPi / 2 : 0), false);
+    add({}, random.uniform(0.015, 0.1) * size, size, 0.05 * random.normal() + (random.chance(0.2) ? kPi / 2 : 0),
+        false);
   }
 }
 
@@ -93,14 +95,16 @@ void relight(Grey& window, Random& random) {
     for (std::int8_t& value : values) value = static_cast<std::int8_t>(std::lround(32 * source.normal()));
     return values;
   }();
-  const double gamma = std::exp(0.35 * random.normal()), contrast = random.chance(0.2) ? random.uniform(0.25, 1) : random.uniform(0.8, 1.3);
+  const double gamma = std::exp(0.35 * random.normal()),
+               contrast = random.chance(0.2) ? random.uniform(0.25, 1) : random.uniform(0.8, 1.3);
   const bool inverted = random.chance(0.03);
   const double floor = random.uniform() * (1 - contrast);
   std::array<double, 17> knots{};
   for (int i = 0; i <= 16; ++i) knots[inverted ? 16 - i : i] = 255 * (floor + contrast * std::pow(i / 16.0, gamma));
   std::array<std::uint8_t, 256> curve{};
   for (int i = 0; i < 256; ++i) {
-    curve[i] = static_cast<std::uint8_t>(std::clamp(knots[i / 16] + (knots[i / 16 + 1] - knots[i / 16]) * (i % 16) / 16, 0.0, 255.0));
+    curve[i] = static_cast<std::uint8_t>(
+        std::clamp(knots[i / 16] + (knots[i / 16 + 1] - knots[i / 16]) * (i % 16) / 16, 0.0, 255.0));
   }
   std::uint8_t* __restrict pixels = window.pixels.data();
   const int size = std::min(count(window.pixels), count(noise) / 2);
@@ -119,7 +123,8 @@ std::pair<ImageView, Point> truncated(ImageView image, const Box& box, Random& r
   const bool sideways = random.chance(0.7), at_start = random.chance(0.5);
   const double share = at_start ? random.uniform(0, 0.3) : random.uniform(0.7, 1);
   int& length = sideways ? image.width : image.height;
-  const int cut = static_cast<int>(std::clamp(sideways ? box.x + share * box.width : box.y + share * box.height, 0.0, length - 1.0));
+  const int cut = static_cast<int>(
+      std::clamp(sideways ? box.x + share * box.width : box.y + share * box.height, 0.0, length - 1.0));
   length = at_start ? length - cut : cut + 1;
   if (!at_start) return {image, {}};
   image.data += cut * (sideways ? 1 : image.row_stride);
@@ -131,14 +136,16 @@ std::pair<ImageView, Point> truncated(ImageView image, const Box& box, Random& r
 Distortion::Distortion(const Box& box, double strength, double roll, Random& random)
     : photo_from_unit_(map_between({-1, -1, 2, 2}, box)) {
   const double stretch = std::exp(0.06 * strength * random.normal());
-  const Affine shear{{stretch, 0.04 * strength * random.normal()}, {0.04 * strength * random.normal(), 1 / stretch}, {}};
+  const Affine shear{
+      {stretch, 0.04 * strength * random.normal()}, {0.04 * strength * random.normal(), 1 / stretch}, {}};
   const Affine turn = Affine::rotation((0.05 * strength + roll) * random.normal());
   copy_from_unit_ = (turn * shear * photo_from_unit_).pinned({}, box.centre());
   unit_from_copy_ = copy_from_unit_.inverse();
   tilt_ = bell(0.07 * strength, random);
   frequency_ = {random.uniform(1, 3), random.uniform(1, 3)};
   phase_ = {random.uniform(0, 2 * kPi), random.uniform(0, 2 * kPi)};
-  amplitude_ = {bell(0.024 * strength, random), {0.02 * strength * random.normal(), 0.065 * strength * random.normal()}, {}};
+  amplitude_ = {
+      bell(0.024 * strength, random), {0.02 * strength * random.normal(), 0.065 * strength * random.normal()}, {}};
 }
 
 Point Distortion::wobble(Point unit) const {
@@ -164,18 +171,22 @@ Points Distortion::copy_from_photo(Points points) const {
 
 Box Distortion::copy_from_photo(const Box& box) const {
   Points outline = side_middles(box);
-  for (const Point p : map_between({-1, -1, 2, 2}, box)(Points{{-0.7, -0.7}, {0.7, -0.7}, {-0.7, 0.7}, {0.7, 0.7}})) outline.push_back(p);
+  for (const Point p : map_between({-1, -1, 2, 2}, box)(Points{{-0.7, -0.7}, {0.7, -0.7}, {-0.7, 0.7}, {0.7, 0.7}}))
+    outline.push_back(p);
   return bounds(copy_from_photo(outline));
 }
 
 Box Blob::reach(Size window) const {
-  return intersection(bounds(window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})), {0, 0, window.width - 1.0, window.height - 1.0});
+  return intersection(bounds(window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
+                      {0, 0, window.width - 1.0, window.height - 1.0});
 }
 
 std::vector<std::uint8_t> Rendering::relabel(const Points& in_window, std::vector<std::uint8_t> labels) const {
   for (int k = 0; k < count(labels); ++k) {
     const auto covers = [&](const Blob& blob) { return blob.holds(blob.window_from_unit.inverse()(in_window[k])); };
-    if (labels[k] == kShown && (!contains(seen, in_window[k]) || std::any_of(occluders.begin(), occluders.end(), covers))) labels[k] = kHidden;
+    if (labels[k] == kShown &&
+        (!contains(seen, in_window[k]) || std::any_of(occluders.begin(), occluders.end(), covers)))
+      labels[k] = kHidden;
   }
   return labels;
 }
@@ -185,18 +196,23 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
   std::pair<ImageView, Point> source{example.photo.grey.view(), {}};
   const bool cut = random.chance(hardship.truncation);
   if (cut) source = truncated(source.first, example.box(), random);
-  const Points mesh = mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)) - source.second; });
+  const Points mesh =
+      mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)) - source.second; });
   Rendering out{warp_mesh(source.first, mesh, size, random_blur(random)), copy_from_window.inverse(), size.box(), {}};
-  const auto in_window = [&](const Box& box) { return bounds(out.window_from_copy(distortion.copy_from_photo(side_middles(box)))); };
+  const auto in_window = [&](const Box& box) {
+    return bounds(out.window_from_copy(distortion.copy_from_photo(side_middles(box))));
+  };
   if (cut) {
     out.seen = in_window({source.second.x, source.second.y, 1.0 * source.first.width, 1.0 * source.first.height});
   } else if (random.chance(hardship.new_background)) {
     Points kept = out.window_from_copy(distortion.copy_from_photo(example.points));
     for (const Point p : side_middles(in_window(example.box()))) kept.push_back(p);
-    replace_background(out.window, random_texture(corpus, size, copy_from_window.scale(), random), bounds(kept), random);
+    replace_background(out.window, random_texture(corpus, size, copy_from_window.scale(), random), bounds(kept),
+                       random);
   }
   if (random.chance(hardship.occlusion)) {
-    for (int n = 1 + random.below(3); n > 0; --n) add_occluder(out.occluders, example.box(), out.window_from_copy, random);
+    for (int n = 1 + random.below(3); n > 0; --n)
+      add_occluder(out.occluders, example.box(), out.window_from_copy, random);
     std::erase_if(out.occluders, [&](const Blob& blob) { return area(blob.reach(size)) == 0; });
     Grey texture = out.occluders.empty() ? Grey() : random_texture(corpus, size, copy_from_window.scale(), random);
     for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);

@@ -27,7 +27,9 @@ class Distortion {
 
 /// An ellipse or a rectangle: the image of the unit circle or square.
 struct Blob {
-  bool holds(Point unit) const { return rounded ? dot(unit, unit) <= 1 : std::max(std::abs(unit.x), std::abs(unit.y)) <= 1; }
+  bool holds(Point unit) const {
+    return rounded ? dot(unit, unit) <= 1 : std::max(std::abs(unit.x), std::abs(unit.y)) <= 1;
+  }
   /// The pixels of a window that it may cover.
   Box reach(Size window) const;
 

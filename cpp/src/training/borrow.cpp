@@ -1,7 +1,6 @@
 #include "training/workshop.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 constexpr double kMostUnlike = 0.14;  // the mean distance from the borrower's mean shape, in diagonals
@@ -23,7 +22,9 @@ std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mi
   int shared = 0;
   for (int k = 0; k < count(lender.points); ++k) {
     const int name = model.patterns[lender.pattern].landmarks[k];
-    const auto place = std::find(borrower.landmarks.begin(), borrower.landmarks.end(), mirrored ? model.mirror[name] : name) - borrower.landmarks.begin();
+    const auto place =
+        std::find(borrower.landmarks.begin(), borrower.landmarks.end(), mirrored ? model.mirror[name] : name) -
+        borrower.landmarks.begin();
     if (place == count(borrower.landmarks) || lender.labels[k] == kUnlabelled) continue;
     example.points[place] = flip(lender.points[k]);
     example.labels[place] = lender.labels[k];
@@ -39,7 +40,8 @@ std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mi
     unlikeness += norm(rigid.inverse()(example.points[k]) - borrower.shape.mean[k]) / shared;
   }
   example.photo.boxes = {bounds(from_box.affine(0.001)(side_middles({0, 0, 1, 1})))};
-  return unlikeness < kMostUnlike * kStandardDiagonal ? std::optional(Loan{unlikeness, &lender, mirrored, example}) : std::nullopt;
+  return unlikeness < kMostUnlike * kStandardDiagonal ? std::optional(Loan{unlikeness, &lender, mirrored, example})
+                                                      : std::nullopt;
 }
 
 }  // namespace
@@ -52,19 +54,27 @@ void Workshop::borrow_examples() {
     std::vector<Loan> loans;
     for (const Example& lender : corpus.examples.items) {
       for (const bool mirrored : {false, true}) {
-        if (lender.pattern == pattern || (mirrored && (lender.mirrored_view < 0 || lender.mirrored_view == lender.view))) continue;
-        if (std::optional<Loan> loan = offer(model, lender, mirrored, model.patterns[pattern])) loans.push_back(std::move(*loan));
+        if (lender.pattern == pattern ||
+            (mirrored && (lender.mirrored_view < 0 || lender.mirrored_view == lender.view)))
+          continue;
+        if (std::optional<Loan> loan = offer(model, lender, mirrored, model.patterns[pattern]))
+          loans.push_back(std::move(*loan));
       }
     }
-    std::stable_sort(loans.begin(), loans.end(), [](const Loan& a, const Loan& b) { return a.unlikeness < b.unlikeness; });
-    const auto own = static_cast<double>(std::count_if(corpus.examples.items.begin(), corpus.examples.items.end(), [&](const Example& e) { return e.pattern == pattern; }));
+    std::stable_sort(loans.begin(), loans.end(),
+                     [](const Loan& a, const Loan& b) { return a.unlikeness < b.unlikeness; });
+    const auto own = static_cast<double>(std::count_if(corpus.examples.items.begin(), corpus.examples.items.end(),
+                                                       [&](const Example& e) { return e.pattern == pattern; }));
     for (int n = 0; n < std::min(count(loans), kMostLoans); ++n) {
       Example& example = loans[n].example;
       const Grey& pixels = loans[n].lender->photo.grey;
-      example.photo.grey = loans[n].mirrored ? warp(pixels.view(), Affine::scaling(-1, 1, {pixels.size.width - 1.0, 0}), pixels.size) : pixels;
+      example.photo.grey = loans[n].mirrored
+                               ? warp(pixels.view(), Affine::scaling(-1, 1, {pixels.size.width - 1.0, 0}), pixels.size)
+                               : pixels;
       std::tie(example.pattern, example.view) = std::pair(pattern, view);
       // The fewer objects a pattern has, the more a loan is worth; never as much as one of its own.
-      corpus.borrowed.add(std::move(example), corpus.examples.totals.back() / count(corpus.examples.items) * std::min(0.4, 80 / own));
+      corpus.borrowed.add(std::move(example),
+                          corpus.examples.totals.back() / count(corpus.examples.items) * std::min(0.4, 80 / own));
     }
   }
 }

@@ -4,7 +4,6 @@
 #include "training/losses.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 double longer_side(const Box& box) { return std::max(box.width, box.height); }
@@ -16,8 +15,10 @@ Distortion random_distortion(const Corpus& corpus, const Example& example, Rando
 /// A box says little of where a turned object ends, so then the landmarks carry the box's margins along.
 Box box_of_copy(const Corpus& corpus, const Example& example, const Distortion& distortion) {
   if (corpus.roll == 0 || example.points.empty()) return distortion.copy_from_photo(example.box());
-  const Box &outer = example.box(), inner = bounds(example.points), turned = bounds(distortion.copy_from_photo(example.points));
-  const double margin = std::max(0.0, outer.width - inner.width + outer.height - inner.height) / 2, least = 0.15 * longer_side(turned);
+  const Box &outer = example.box(), inner = bounds(example.points),
+            turned = bounds(distortion.copy_from_photo(example.points));
+  const double margin = std::max(0.0, outer.width - inner.width + outer.height - inner.height) / 2,
+               least = 0.15 * longer_side(turned);
   return box_around(turned.centre(), std::max(least, turned.width + margin), std::max(least, turned.height + margin));
 }
 
@@ -27,7 +28,8 @@ Affine mirrored_if(bool mirrored, const Affine& frame, Size window) {
   return mirrored ? frame * Affine::scaling(-1, 1, {window.width - 1.0, 0}) : frame;
 }
 
-Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vector<std::uint8_t>& labels, int panel = 0) {
+Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vector<std::uint8_t>& labels,
+              int panel = 0) {
   const Points points = rendering.window_from_copy(in_copy);
   return {cell_features(rendering.window, panel), points, rendering.relabel(points, labels)};
 }
@@ -35,7 +37,8 @@ Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vect
 Lesson landmark_lesson(Copy copy, int variant) {
   const Size window{copy.features.columns * kCellStep, copy.features.rows * kCellStep};
   return {std::move(copy.features), variant,
-          [window, points = std::move(copy.points), labels = std::move(copy.labels)](const Output<float>& output, float* gradient) {
+          [window, points = std::move(copy.points), labels = std::move(copy.labels)](const Output<float>& output,
+                                                                                     float* gradient) {
             return landmark_loss(output, window, points, labels, gradient);
           }};
 }
@@ -45,7 +48,8 @@ Affine slipped_frame(const Points& points, const Points& anchors, double spread,
   const auto wander = [&] { return Point{spread * random.normal(), spread * random.normal()}; };
   const Box region = bounds(anchors);
   const Affine slip{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}};
-  return frame_along(points, anchors) * slip.pinned(region.centre(), region.centre() + 0.8 * region.diagonal() * wander());
+  return frame_along(points, anchors) *
+         slip.pinned(region.centre(), region.centre() + 0.8 * region.diagonal() * wander());
 }
 
 /// Whether a photo of one view, taken for another, would give landmarks that are plainly wrong.
@@ -55,7 +59,8 @@ bool clash(const ModelData& model, int shown, int assumed) {
   const std::vector<int>& wanted = model.pattern_of(assumed).landmarks;
   const int size = count(model.pattern_of(shown).landmarks);
   int shared = 0;
-  for (int k = 0; k < size; ++k) shared += static_cast<int>(std::count(wanted.begin(), wanted.end(), model.name_of(shown, k)));
+  for (int k = 0; k < size; ++k)
+    shared += static_cast<int>(std::count(wanted.begin(), wanted.end(), model.name_of(shown, k)));
   return shared < 0.65 * std::min(size, count(wanted));
 }
 
@@ -73,7 +78,8 @@ Grey background(const Corpus& corpus, Size window, Random& random) {
     }
     const Photo& scene = corpus.scenes.items[decoy.scene];
     const Box box = roughened(decoy.box, 0.05, random);
-    if (std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& b) { return overlap(b, box) > 0.3; })) continue;
+    if (std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& b) { return overlap(b, box) > 0.3; }))
+      continue;
     return render_scene(scene, mirrored_if(random.chance(0.5), frame_around(box, window), window), window, random);
   }
   Grey noise(window);
@@ -83,7 +89,12 @@ Grey background(const Corpus& corpus, Size window, Random& random) {
 }
 
 const Example& landmark_example(const Corpus& corpus, Random& random) {
-  return (!corpus.borrowed.items.empty() && random.chance(corpus.borrowed.totals.back() / (corpus.borrowed.totals.back() + corpus.examples.totals.back())) ? corpus.borrowed : corpus.examples).draw(random);
+  return (!corpus.borrowed.items.empty() &&
+                  random.chance(corpus.borrowed.totals.back() /
+                                (corpus.borrowed.totals.back() + corpus.examples.totals.back()))
+              ? corpus.borrowed
+              : corpus.examples)
+      .draw(random);
 }
 
 /// Of a few objects, the one whose box is most like this one's: the most easily mistaken for it.
@@ -96,11 +107,13 @@ const Example& look_alike(const Corpus& corpus, const Example& example, Random& 
 }
 
 const Example& any_example(const Corpus& corpus, Random& random) {
-  return (!corpus.box_examples.items.empty() && random.chance(0.2) ? corpus.box_examples : corpus.examples).draw(random);
+  return (!corpus.box_examples.items.empty() && random.chance(0.2) ? corpus.box_examples : corpus.examples)
+      .draw(random);
 }
 
 /// Cells near the centre of an object of the scout's size should answer; those where it is debatable are left out.
-double scout_loss(const Output<float>& output, const std::vector<Box>& objects, const std::vector<Box>& doubtful, float* gradient) {
+double scout_loss(const Output<float>& output, const std::vector<Box>& objects, const std::vector<Box>& doubtful,
+                  float* gradient) {
   double loss = 0;
   for (int row = 0; row < output.layout.rows; ++row) {
     for (int column = 0; column < output.layout.columns; ++column) {
@@ -134,7 +147,8 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
   const Affine exact = panel_frame(slipped_frame(points, anchors, 0.015, random), points[landmark]);
   const double spread = random.chance(0.25) ? 5 : 2.3;
   const Affine frame = exact * Affine::scaling(1, 1, {spread * random.normal(), spread * random.normal()});
-  const Rendering rendering = render(corpus, example, distortion, frame, {kPanel, kPanel}, {.occlusion = 0.5, .new_background = 0.3, .truncation = 0.03}, random);
+  const Rendering rendering = render(corpus, example, distortion, frame, {kPanel, kPanel},
+                                     {.occlusion = 0.5, .new_background = 0.3, .truncation = 0.03}, random);
   return labelled(rendering, {points[landmark]}, {example.labels[landmark]}, kPanel);
 }
 
@@ -143,14 +157,16 @@ Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
   const Distortion distortion = random_distortion(corpus, example, random);
   const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
   const Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
-  return landmark_lesson(labelled(rendering, distortion.copy_from_photo(example.points), example.labels), example.pattern);
+  return landmark_lesson(labelled(rendering, distortion.copy_from_photo(example.points), example.labels),
+                         example.pattern);
 }
 
 Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random) {
   const Example& example = landmark_example(corpus, random);
   const Pattern& pattern = model.patterns[example.pattern];
   const auto absence = [&](const Grey& picture) -> Lesson {
-    return {cell_features(picture), example.pattern, [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
+    return {cell_features(picture), example.pattern,
+            [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
               return absence_loss(output, window, landmarks, gradient);
             }};
   };
@@ -159,15 +175,20 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
     const Example& other = look_alike(corpus, example, random);
     const bool mirrored = other.mirrored_view >= 0 && random.chance(0.5);
     if (clash(model, mirrored ? other.mirrored_view : other.view, example.view)) {
-      const Affine placed = map_between({0, 0, 1, 1}, other.box()) * Affine::scaling(mirrored ? -1 : 1, 1, {mirrored ? 1.0 : 0.0, 0});
+      const Affine placed =
+          map_between({0, 0, 1, 1}, other.box()) * Affine::scaling(mirrored ? -1 : 1, 1, {mirrored ? 1.0 : 0.0, 0});
       const Affine frame = placed * slipped_frame(pattern.in_box, pattern.anchors, 0.04, random);
-      return absence(render(corpus, other, random_distortion(corpus, other, random), frame, window, {.occlusion = 0.2}, random).window);
+      return absence(
+          render(corpus, other, random_distortion(corpus, other, random), frame, window, {.occlusion = 0.2}, random)
+              .window);
     }
   }
   const Distortion distortion = random_distortion(corpus, example, random);
   const Points points = distortion.copy_from_photo(example.points);
   const Affine frame = slipped_frame(points, pattern.anchors, random.chance(0.25) ? 0.05 : 0.02, random);
-  return landmark_lesson(labelled(render(corpus, example, distortion, frame, window, {}, random), points, example.labels), example.pattern);
+  return landmark_lesson(
+      labelled(render(corpus, example, distortion, frame, window, {}, random), points, example.labels),
+      example.pattern);
 }
 
 Lesson close_lesson(const Corpus& corpus, const ModelData& model, Random& random) {
@@ -189,7 +210,8 @@ Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random
     const bool mirrored = random.chance(0.5);
     const Affine frame = mirrored_if(mirrored, frame_around(rough_box(box, random), window), window);
     Rendering rendering = render(corpus, example, distortion, frame, window, {.occlusion = 0.35}, random);
-    target = {0, 0, true, bounds(rendering.window_from_copy(side_middles(box))), mirrored ? example.mirrored_view : example.view};
+    target = {0, 0, true, bounds(rendering.window_from_copy(side_middles(box))),
+              mirrored ? example.mirrored_view : example.view};
     picture = std::move(rendering.window);
   }
   return {cell_features(picture), 0, [=](const Output<float>& output, float* gradient) {
@@ -209,8 +231,8 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
     const double levels = random.chance(0.85) ? random.uniform(-0.65, 0.65) : random.uniform(-2, 3);
     const double step = longer_side(example.box()) / kScoutSide / std::pow(kScoutLevelRatio, levels);
     const Point shift{random.uniform(-0.25, 0.25) * window.width, random.uniform(-0.25, 0.25) * window.height};
-    Rendering rendering = render(corpus, example, distortion, frame_at(example.box().centre() + step * shift, step), window,
-                                 {.occlusion = 0.25, .new_background = 0.75, .truncation = 0.1}, random);
+    Rendering rendering = render(corpus, example, distortion, frame_at(example.box().centre() + step * shift, step),
+                                 window, {.occlusion = 0.25, .new_background = 0.75, .truncation = 0.1}, random);
     const auto in_window = [&](const Box& box) { return bounds(rendering.window_from_copy(side_middles(box))); };
     objects.push_back(in_window(box_of_copy(corpus, example, distortion)));
     // Its neighbours may have gone with the old background.
@@ -220,7 +242,9 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
     const Photo& scene = corpus.scenes.draw(random);
     const Box all = scene.grey.size.box();
     const double step = std::exp(random.uniform(0, std::log(std::max(1.5, longer_side(all) / 80))));
-    const auto within = [&](double length, double side) { return length / 2 + random.uniform(-0.5, 0.5) * std::max(0.0, length - 0.6 * step * side); };
+    const auto within = [&](double length, double side) {
+      return length / 2 + random.uniform(-0.5, 0.5) * std::max(0.0, length - 0.6 * step * side);
+    };
     const Affine frame = frame_at({within(all.width, window.width), within(all.height, window.height)}, step) *
                          Affine::rotation(0.08 * random.normal()).pinned(window.box().centre(), window.box().centre());
     for (const Box& box : scene.boxes) objects.push_back(bounds(frame.inverse()(side_middles(box))));

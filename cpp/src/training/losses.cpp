@@ -1,7 +1,6 @@
 #include "training/losses.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 constexpr double kHeatBlur = 0.38;  // cells
@@ -96,8 +95,9 @@ double object_loss(const Output<float>& output, const ObjectHead& head, const Ob
   if (!target.present) return miss;
   const Point shift = target.box.centre() - head.anchor(target.column, target.row).centre();
   int channel = ObjectHead::kOffsetX;
-  for (const double wanted : {shift.x / head.nominal.x, shift.y / head.nominal.y,
-                              std::log(target.box.width / head.nominal.x), std::log(target.box.height / head.nominal.y)}) {
+  for (const double wanted :
+       {shift.x / head.nominal.x, shift.y / head.nominal.y, std::log(target.box.width / head.nominal.x),
+        std::log(target.box.height / head.nominal.y)}) {
     add(change[channel], 0.4 * slope(value[channel] - wanted / ObjectHead::kUnit, 0.1));
     ++channel;
   }
@@ -108,7 +108,8 @@ double object_loss(const Output<float>& output, const ObjectHead& head, const Ob
   for (int v = 0; v < views; ++v) total += std::exp(logits[v] - peak);
   for (int v = 0; v < views; ++v) {
     constexpr double kDoubt = 0.03;  // views shade into each other, so no label is certain
-    add(change[ObjectHead::kFirstView + v], std::exp(logits[v] - peak) / total - kDoubt / views - (v == target.view ? 1 - kDoubt : 0));
+    add(change[ObjectHead::kFirstView + v],
+        std::exp(logits[v] - peak) / total - kDoubt / views - (v == target.view ? 1 - kDoubt : 0));
   }
   return 1 - miss - std::exp(logits[target.view] - peak) / total;
 }

@@ -15,7 +15,9 @@ void Workshop::learn_profiles(int pattern, const std::vector<int>& examples) {
   for (const int example : examples) {  // `precision` holds the second moment until the end
     const auto [window, points] = standard_view(example);
     for (const pgh::Site& site : pgh::sites_of(own.wire, points)) {
-      const Vector profile(normalised_profile(slopes_across({window.view(), false}, site.point, kProfileStep * site.normal, kProfileLength)).data());
+      const Vector profile(normalised_profile(slopes_across({window.view(), false}, site.point,
+                                                            kProfileStep * site.normal, kProfileLength))
+                               .data());
       Vector::Map(own.profiles[site.number].mean.data()) += share * profile;
       Matrix::Map(own.profiles[site.number].precision.data()) += share * profile * profile.transpose();
     }

@@ -6,7 +6,6 @@
 #include "training/lessons.hpp"
 
 namespace carshape {
-double knob(const char* name, double fallback);
 namespace {
 
 Points labelled_points(const Example& example) {
@@ -34,8 +33,10 @@ Points anchors_in(const Points& mean, Size window) {
   constexpr double kMostStretch = 1.4;
   const Box box = bounds(mean);
   const double margin = 0.12 * std::sqrt(area(window.box()));
-  const double across = (window.width - 2 * margin) / (box.width + 1e-9), down = (window.height - 2 * margin) / (box.height + 1e-9);
-  return Affine::scaling(std::min(across, kMostStretch * down), std::min(down, kMostStretch * across)).pinned(box.centre(), window.box().centre())(mean);
+  const double across = (window.width - 2 * margin) / (box.width + 1e-9),
+               down = (window.height - 2 * margin) / (box.height + 1e-9);
+  return Affine::scaling(std::min(across, kMostStretch * down), std::min(down, kMostStretch * across))
+      .pinned(box.centre(), window.box().centre())(mean);
 }
 
 }  // namespace
@@ -55,7 +56,9 @@ void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
   pattern.in_box.resize(pattern.landmarks.size());
   pattern.voters.resize(pattern.landmarks.size());
   const auto complete = [&](Example& example) {
-    const Points filled = shape::fit(pattern.shape, shape::observe(pattern.shape, labelled_points(example)), {.method = shape::Method::kGaussian}).points;
+    const Points filled = shape::fit(pattern.shape, shape::observe(pattern.shape, labelled_points(example)),
+                                     {.method = shape::Method::kGaussian})
+                              .points;
     for (int k = 0; k < count(filled); ++k) {
       if (example.labels[k] == kUnlabelled) example.points[k] = filled[k];
     }
@@ -68,14 +71,17 @@ void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
     complete(*example);
     const Box &outer = example->box(), inner = bounds(example->points);
     const Affine unit_from_photo = map_between(outer, {0, 0, 1, 1});
-    for (int k = 0; k < count(example->points); ++k) pattern.in_box[k] += 1.0 / count(examples) * unit_from_photo(example->points[k]);
-    const std::array gaps{inner.x - outer.x, inner.y - outer.y, outer.x + outer.width - inner.x - inner.width, outer.y + outer.height - inner.y - inner.height};
+    for (int k = 0; k < count(example->points); ++k)
+      pattern.in_box[k] += 1.0 / count(examples) * unit_from_photo(example->points[k]);
+    const std::array gaps{inner.x - outer.x, inner.y - outer.y, outer.x + outer.width - inner.x - inner.width,
+                          outer.y + outer.height - inner.y - inner.height};
     for (int side = 0; side < 4; ++side) margins[side].push_back(gaps[side] / inner.diagonal());
   }
   for (int side = 0; side < 4; ++side) pattern.margins[side] = median(margins[side]);
 }
 
-std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps, int batch) const {
+std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps,
+                                           int batch) const {
   const auto source = [this, role, window](Random& random) {
     if (role == Role::kScout) return scout_lesson(corpus, window, random);
     if (role == Role::kJudge) return judge_lesson(corpus, count(model.views), window, random);
@@ -83,12 +89,16 @@ std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers,
     return role == Role::kFine ? fine_lesson(corpus, model, window, random) : close_lesson(corpus, model, random);
   };
   const int patterns = count(model.patterns);
-  const int variants = role == Role::kClose ? model.first_close_variant(patterns) : role >= Role::kCoarse ? patterns : 1;
-  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, batch, Random(seed, static_cast<int>(role)).next());
+  const int variants = role == Role::kClose    ? model.first_close_variant(patterns)
+                       : role >= Role::kCoarse ? patterns
+                                               : 1;
+  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, batch,
+                                   Random(seed, static_cast<int>(role)).next());
 }
 
 void Workshop::install(Role role, const Learner& learner) {
-  Stage& stage = *std::array{&model.scout, &model.judge, &model.coarse, &model.fine, &model.close}.at(static_cast<int>(role));
+  Stage& stage =
+      *std::array{&model.scout, &model.judge, &model.coarse, &model.fine, &model.close}.at(static_cast<int>(role));
   stage.network = learner.network();
   stage.plan = checked_plan(stage.network);
 }
@@ -101,12 +111,14 @@ void Workshop::mine_decoys(int first, int end) {
     // The scout has learnt these scenes, so even its faint suspicions are worth having.
     found[i] = propose(model, scene.grey.view(), 56, -6);
     std::erase_if(found[i], [&](const Proposal& p) {
-      return std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& box) { return overlap(box, p.box) > 0.3; });
+      return std::any_of(scene.boxes.begin(), scene.boxes.end(),
+                         [&](const Box& box) { return overlap(box, p.box) > 0.3; });
     });
     found[i].resize(std::min(kPerScene, count(found[i])));
   });
   for (int i = 0; i < count(found); ++i) {
-    for (const Proposal& proposal : found[i]) corpus.decoys.add({first + i, proposal.box}, std::sqrt(sigmoid(proposal.logit)));
+    for (const Proposal& proposal : found[i])
+      corpus.decoys.add({first + i, proposal.box}, std::sqrt(sigmoid(proposal.logit)));
   }
 }
 
@@ -122,23 +134,34 @@ void Workshop::grow_voter(int pattern, int landmark, int panels) {
   const std::uint64_t own_seed = Random(seed + pattern, landmark).next();
   parallel_for(panels, threads, [&](int n) {
     Random random(own_seed, n);
-    const Copy copy = panel_copy(corpus, *examples[random.below(count(examples))], model.patterns[pattern].anchors, landmark, random);
+    const Copy copy =
+        panel_copy(corpus, *examples[random.below(count(examples))], model.patterns[pattern].anchors, landmark, random);
     for (std::size_t sample = std::size_t{kPlaces} * n; sample < std::size_t{kPlaces} * (n + 1); ++sample) {
       const int column = random.below(kVoterPlaces), row = random.below(kVoterPlaces);
       constexpr std::size_t kRun = kVoterFeatures / kVoterSide;
       for (int y = 0; y < kVoterSide; ++y) {
-        std::copy_n(&copy.features.values[copy.features.place(column, row + y)], kRun, &descriptors[sample * kVoterFeatures + y * kRun]);
+        std::copy_n(&copy.features.values[copy.features.place(column, row + y)], kRun,
+                    &descriptors[sample * kVoterFeatures + y * kRun]);
       }
       const Point offset = (1 / kVoterReach) * (copy.points[0] - voter_centre(column, row));
-      const auto x = static_cast<float>(std::clamp(offset.x, -1.0, 1.0)), y = static_cast<float>(std::clamp(offset.y, -1.0, 1.0));
+      const auto x = static_cast<float>(std::clamp(offset.x, -1.0, 1.0)),
+                 y = static_cast<float>(std::clamp(offset.y, -1.0, 1.0));
       std::copy_n(std::array{(x + 1) / 2, (y + 1) / 2, (x * x + y * y) / 2}.begin(), 3, &targets[3 * sample]);
     }
   });
   forest::Forest voter = forest::grow(descriptors, kVoterFeatures, targets,
-                                      {.trees = 4, .depth = 8, .samples = count(targets) / 3, .candidates = 40, .thresholds = true,
-                                       .smoothing = 4, .seed = own_seed, .threads = threads});
-  for (int leaf = 0; leaf < count(voter.leaves); leaf += 3) {  // the mean square becomes a weight, by way of the variance
-    const double variance = 2 * voter.leaves[leaf + 2] / 255.0 - square(voter.leaves[leaf] / 127.5 - 1) - square(voter.leaves[leaf + 1] / 127.5 - 1);
+                                      {.trees = 4,
+                                       .depth = 8,
+                                       .samples = count(targets) / 3,
+                                       .candidates = 40,
+                                       .thresholds = true,
+                                       .smoothing = 4,
+                                       .seed = own_seed,
+                                       .threads = threads});
+  for (int leaf = 0; leaf < count(voter.leaves);
+       leaf += 3) {  // the mean square becomes a weight, by way of the variance
+    const double variance = 2 * voter.leaves[leaf + 2] / 255.0 - square(voter.leaves[leaf] / 127.5 - 1) -
+                            square(voter.leaves[leaf + 1] / 127.5 - 1);
     voter.leaves[leaf + 2] = static_cast<std::uint8_t>(255 / (1 + std::max(0.0, variance) * square(kVoterReach) / 6));
   }
   model.patterns[pattern].voters[landmark] = std::move(voter);
@@ -147,7 +170,8 @@ void Workshop::grow_voter(int pattern, int landmark, int panels) {
 std::pair<Grey, Points> Workshop::standard_view(int example) const {
   const Example& chosen = corpus.examples.items.at(example);
   const StandardFrame frame(model.patterns[chosen.pattern].shape, chosen.points, hog::kPatchSide);
-  return {warp(chosen.photo.grey.view(), frame.canvas_from_window, frame.size), frame.canvas_from_window.inverse()(chosen.points)};
+  return {warp(chosen.photo.grey.view(), frame.canvas_from_window, frame.size),
+          frame.canvas_from_window.inverse()(chosen.points)};
 }
 
 Trial Workshop::trial(int example, int copy, bool hard) const {
@@ -156,7 +180,8 @@ Trial Workshop::trial(int example, int copy, bool hard) const {
   Trial out{chosen.photo.grey, chosen.box(), {}, chosen.points, chosen.labels, chosen.view};
   if (hard) {
     const Distortion distortion(chosen.box(), 1, 0, random);
-    const Rendering rendering = render(corpus, chosen, distortion, {}, chosen.photo.grey.size, {.occlusion = 0.7, .truncation = 0}, random);
+    const Rendering rendering =
+        render(corpus, chosen, distortion, {}, chosen.photo.grey.size, {.occlusion = 0.7, .truncation = 0}, random);
     out.image = rendering.window;
     out.box = distortion.copy_from_photo(chosen.box());
     out.points = distortion.copy_from_photo(chosen.points);

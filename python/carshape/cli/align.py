@@ -26,7 +26,11 @@ def _expand(patterns: list[str]) -> list[Path]:
             paths.append(Path(pattern))
             continue
         matches = [pattern] if os.path.isdir(pattern) else sorted(glob.glob(pattern, recursive=True))
-        found = [file for match in map(Path, matches) for file in (files_under(match, SUFFIXES) if match.is_dir() else [match])]
+        found = [
+            file
+            for match in map(Path, matches)
+            for file in (files_under(match, SUFFIXES) if match.is_dir() else [match])
+        ]
         photos = [file for file in found if file.suffix.lower() in SUFFIXES and not file.name.endswith(_PICTURE_SUFFIX)]
         paths += photos if matches else [Path(pattern)]
     if not paths:
@@ -47,7 +51,9 @@ def align(
     box: common.BoxOption = None,
     view: Annotated[str | None, typer.Option(help="With --box: the view, if it is known.")] = None,
     method: common.Method = "robust",
-    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the pictures, or one picture's name.")] = common.DEFAULT_OUTPUT,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A folder for the pictures, or one picture's name.")
+    ] = common.DEFAULT_OUTPUT,
     pictures: Annotated[bool, typer.Option(help="Draw the fits.")] = True,
     json: Annotated[Path | None, typer.Option(help="Write a COCO results list.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write one row for each landmark.")] = None,
@@ -70,7 +76,11 @@ def align(
     def work(path: Path, target: Path | None) -> PhotoFits | str:
         try:
             image = read_image(path)
-            fits = [loaded.align(image, box, view=view, method=method)] if box else loaded.detect(image, threshold=threshold, min_size=min_size)
+            fits = (
+                [loaded.align(image, box, view=view, method=method)]
+                if box
+                else loaded.detect(image, threshold=threshold, min_size=min_size)
+            )
             if not box and method != "robust":
                 fits = [loaded.align(image, fit.box, view=fit.view, method=method) for fit in fits]
             if target:
@@ -81,7 +91,12 @@ def align(
 
     pool = ThreadPoolExecutor(threads or os.cpu_count())
     try:
-        with typer.progressbar(pool.map(work, paths, targets), len(paths), file=sys.stderr, hidden=len(paths) < 2 or not sys.stderr.isatty()) as bar:
+        with typer.progressbar(
+            pool.map(work, paths, targets),
+            len(paths),
+            file=sys.stderr,
+            hidden=len(paths) < 2 or not sys.stderr.isatty(),
+        ) as bar:
             outcomes = list(bar)
     finally:
         pool.shutdown(cancel_futures=True)

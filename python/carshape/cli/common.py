@@ -9,12 +9,19 @@ import typer
 
 DEFAULT_OUTPUT = Path("carshape-out")
 
-ModelOption = Annotated[Path | None, typer.Option("--model", "-m", help="A trained model, in place of the bundled car model.")]
+ModelOption = Annotated[
+    Path | None, typer.Option("--model", "-m", help="A trained model, in place of the bundled car model.")
+]
 Labels = Annotated[list[Path], typer.Argument(help="COCO, YOLO, CVAT, dlib or .pts labels: files or folders.")]
 Category = Annotated[str | None, typer.Option(help="The kind of object, where the labels hold several.")]
 Split = Annotated[str | None, typer.Option(help="The split of a YOLO data set; train by default.")]
-Method = Annotated[str, typer.Option(help="robust, fast, bpsi, btsm, asm, pgh, grey_profile, strongest_edge or nearest_edge.")]
-BoxOption = Annotated[tuple[float, float, float, float] | None, typer.Option(metavar="X Y W H", help="A rough box around the object; without it, objects are detected.")]
+Method = Annotated[
+    str, typer.Option(help="robust, fast, bpsi, btsm, asm, pgh, grey_profile, strongest_edge or nearest_edge.")
+]
+BoxOption = Annotated[
+    tuple[float, float, float, float] | None,
+    typer.Option(metavar="X Y W H", help="A rough box around the object; without it, objects are detected."),
+]
 Threshold = Annotated[float, typer.Option(min=0, max=1, help="The least score of a detection.")]
 MinSize = Annotated[float, typer.Option(min=16, help="The longer side, in px, of the smallest object to detect.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Every core by default.")]

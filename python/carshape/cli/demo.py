@@ -13,7 +13,9 @@ from carshape.errors import ModelError
 
 
 def demo(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The picture. The clip goes beside it, as a .gif.")] = DEFAULT_OUTPUT / "demo.png",
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The picture. The clip goes beside it, as a .gif.")
+    ] = DEFAULT_OUTPUT / "demo.png",
     seed: Annotated[int, typer.Option(min=0, help="Picks the car and the street.")] = 0,
     model: ModelOption = None,
 ) -> None:
@@ -37,8 +39,11 @@ def demo(
         fit = loaded.align(image, rough)
         seconds.append(time.perf_counter() - began)
     write_image(output, carshape.draw(image, fit))
-    unseen = [name for name, chance, seen in zip(fit.names, fit.confidence, fit.inliers, strict=True) if chance and not seen]
-    say(f"Aligned a {fit.view} car in {1000 * np.median(seconds):.2f} ms, with an error of {error(fit, truth):.1f} px at a 282 px diagonal.")
+    unseen = [
+        name for name, chance, seen in zip(fit.names, fit.confidence, fit.inliers, strict=True) if chance and not seen
+    ]
+    say(f"Aligned a {fit.view} car in {1000 * np.median(seconds):.2f} ms.")
+    say(f"An error of {error(fit, truth):.1f} px against the truth, at a box diagonal of 282 px.")
     say(f"Filled in: {', '.join(unseen) or 'nothing'}. Picture: {output}")
 
     tracker, frames, errors = carshape.Tracker(loaded), [], []
@@ -50,4 +55,5 @@ def demo(
     first, *rest = (frame.quantize(palette=palette, dither=0) for frame in frames)  # type: ignore[arg-type]
     with replacing(clip) as draft:
         first.save(draft, save_all=True, append_images=rest, duration=70, loop=0)
-    say(f"Tracked a car in {len(errors)} of {len(frames)} frames, with an error of {np.mean(errors or [np.nan]):.1f} px. Clip: {clip}")
+    mean = np.mean(errors or [np.nan])
+    say(f"Tracked a car in {len(errors)} of {len(frames)} frames, with an error of {mean:.1f} px. Clip: {clip}")

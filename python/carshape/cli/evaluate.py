@@ -15,7 +15,9 @@ def evaluate(
     method: common.Method = "robust",
     choose_view: Annotated[bool, typer.Option("--choose-view", help="Ignore the labels' views.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML page of errors, calibration and worst fits.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Write an HTML page of errors, calibration and worst fits.")
+    ] = None,
     results: Annotated[Path | None, typer.Option(help="Write a COCO results list with the labels' own ids.")] = None,
     category: common.Category = None,
     split: common.Split = None,
@@ -28,7 +30,16 @@ def evaluate(
         found.save_html(report)
     if results:
         numbers = {photo: n if photo.id is None else photo.id for n, photo in enumerate(data.photos, 1)}
-        entries = [carshape.export.coco_result(o.fit, id=o.item.id, image_id=numbers[o.item.photo], category_id=data.category_id) for o in found.outcomes]
+        entries = [
+            carshape.export.coco_result(
+                o.fit, id=o.item.id, image_id=numbers[o.item.photo], category_id=data.category_id
+            )
+            for o in found.outcomes
+        ]
         write(results, json.dumps(entries))
     figures = found.as_dict()
-    common.say(json.dumps(figures, indent=1) if as_json else "\n".join(f"{name:<11} {round(value, 3)}" for name, value in figures.items() if value is not None))
+    common.say(
+        json.dumps(figures, indent=1)
+        if as_json
+        else "\n".join(f"{name:<11} {round(value, 3)}" for name, value in figures.items() if value is not None)
+    )

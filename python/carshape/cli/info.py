@@ -6,6 +6,7 @@ import numpy as np
 import typer
 
 import carshape
+from carshape._arguments import Image
 from carshape.cli import common
 from carshape.errors import DatasetError
 
@@ -20,7 +21,9 @@ def _describe_model(path: Path | None) -> None:
     common.say(f"carshape {version('carshape')}, with {carshape.cpu_level()} kernels")
     common.say(f"Model: {file} ({file.stat().st_size / 1e6:.1f} MB)")
     common.say(f"{len(model.names)} landmarks: {', '.join(model.names)}")
-    common.say(f"{len(model.views)} views: {', '.join(f'{view} ({len(model.landmarks(view))})' for view in model.views)}")
+    common.say(
+        f"{len(model.views)} views: {', '.join(f'{view} ({len(model.landmarks(view))})' for view in model.views)}"
+    )
 
 
 def _describe_labels(data: "Dataset") -> None:
@@ -28,12 +31,16 @@ def _describe_labels(data: "Dataset") -> None:
 
     sides = np.quantile([max(item.box[2:]) for item in data], (0, 0.5, 1))
     pairs = [f"{data.names[a]}/{data.names[b]}" for a, b in enumerate(mirror_pairs(data) or []) if a < b]
-    common.say(f"{len(data)} objects in {len(data.photos)} photos, and {sum(len(p.other_boxes) for p in data.photos)} boxes without landmarks")
-    common.say("Longer side: {:.0f} to {:.0f} px, median {:.0f}".format(sides[0], sides[2], sides[1]))
-    common.say(f"Views: {', '.join(f'{view} ({n})' for view, n in Counter(item.view or 'not given' for item in data).most_common())}")
+    views = Counter(item.view or "not given" for item in data)
+    boxes = sum(len(photo.other_boxes) for photo in data.photos)
+    common.say(f"{len(data)} objects in {len(data.photos)} photos, and {boxes} boxes without landmarks")
+    common.say(f"Longer side: {sides[0]:.0f} to {sides[2]:.0f} px, median {sides[1]:.0f}")
+    common.say(f"Views: {', '.join(f'{view} ({n})' for view, n in views.most_common())}")
     common.say(f"Mirror pairs: {', '.join(pairs) or 'none, so photos will not be mirrored'}")
     common.say(f"{len(data.names)} landmarks, {len(data.skeleton)} skeleton edges\n{'labelled':>10}{'hidden':>8}")
-    for name, labelled, hidden in zip(data.names, np.sum([i.labelled for i in data], axis=0), np.sum([i.hidden for i in data], axis=0), strict=True):
+    for name, labelled, hidden in zip(
+        data.names, np.sum([i.labelled for i in data], axis=0), np.sum([i.hidden for i in data], axis=0), strict=True
+    ):
         common.say(f"{labelled:10}{hidden:8}  {name}")
 
 
@@ -41,7 +48,8 @@ def _draw_sheet(data: "Dataset", path: Path) -> None:
     from carshape import drawing
     from carshape.images import write_image
 
-    items, pictures = [item for item in data if item.image_path and item.image_path.is_file()], []
+    items = [item for item in data if item.image_path and item.image_path.is_file()]
+    pictures: list[Image] = []
     for item in items[:: max(1, len(items) // 20)][:20]:
         picture, scale, shift = drawing.close_up(item.photo.read(), item.box)
         points = item.points * scale + shift
@@ -56,9 +64,15 @@ def _draw_sheet(data: "Dataset", path: Path) -> None:
 
 
 def info(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Labels, or a model file. By default, the bundled model.")] = None,
-    sheet: Annotated[Path, typer.Option("--output", "-o", help="The contact sheet of the labels.")] = common.DEFAULT_OUTPUT / "labels.jpg",
-    cmake_dir: Annotated[bool, typer.Option("--cmake-dir", help="Print the folder that find_package(carshape) needs.")] = False,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Labels, or a model file. By default, the bundled model.")
+    ] = None,
+    sheet: Annotated[
+        Path, typer.Option("--output", "-o", help="The contact sheet of the labels.")
+    ] = common.DEFAULT_OUTPUT / "labels.jpg",
+    cmake_dir: Annotated[
+        bool, typer.Option("--cmake-dir", help="Print the folder that find_package(carshape) needs.")
+    ] = False,
     model: common.ModelOption = None,
     category: common.Category = None,
     split: common.Split = None,

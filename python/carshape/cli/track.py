@@ -17,14 +17,22 @@ from carshape.errors import ImageError
 
 
 def _open_lines(path: Path, stack: ExitStack) -> TextIO:
-    return sys.stdout if str(path) == "-" else stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8"))
+    return (
+        sys.stdout
+        if str(path) == "-"
+        else stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8"))
+    )
 
 
 def track(
     source: Annotated[str, typer.Argument(help="A video file, a folder of frames, or a camera's number.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The annotated video; by default in carshape-out.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The annotated video; by default in carshape-out.")
+    ] = None,
     video: Annotated[bool, typer.Option(help="Write the annotated video.")] = True,
-    jsonl: Annotated[Path | None, typer.Option(help="Write a line of JSON for each frame; - is standard output.")] = None,
+    jsonl: Annotated[
+        Path | None, typer.Option(help="Write a line of JSON for each frame; - is standard output.")
+    ] = None,
     show: Annotated[bool, typer.Option("--show", help="Show the frames in a window. Q stops.")] = False,
     box: common.BoxOption = None,
     threshold: common.Threshold = _core.THRESHOLD,
@@ -55,7 +63,11 @@ def track(
             seconds, done = seconds + time.perf_counter() - began, done + 1
             last_id = max([last_id, *(fit.track_id or 0 for fit in fits)])
             if lines:
-                print(json.dumps({"frame": number, "objects": [carshape.export.coco_result(fit) for fit in fits]}), file=lines, flush=True)
+                print(
+                    json.dumps({"frame": number, "objects": [carshape.export.coco_result(fit) for fit in fits]}),
+                    file=lines,
+                    flush=True,
+                )
             picture = carshape.draw(frame, fits) if append or show else frame
             if append:
                 append(picture)
@@ -63,5 +75,9 @@ def track(
                 break
         if not done:
             raise ImageError(f"{source} holds no readable frame")
-    common.say(f"{done} frames, {last_id} tracks, {1000 * seconds / done:.2f} ms a frame" + (f" -> {target}" if target else ""), error=True)
+    common.say(
+        f"{done} frames, {last_id} tracks, {1000 * seconds / done:.2f} ms a frame"
+        + (f" -> {target}" if target else ""),
+        error=True,
+    )
     raise typer.Exit(int(unreadable > 0))

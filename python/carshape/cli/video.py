@@ -46,7 +46,9 @@ def open_source(name: str) -> Source:
     """A folder of frames, a video file, or a camera's number."""
     path = Path(name)
     if path.is_dir():
-        files = [Path(file) for file in in_natural_order(str(f) for f in files_under(path, SUFFIXES) if f.parent == path)]
+        files = [
+            Path(file) for file in in_natural_order(str(f) for f in files_under(path, SUFFIXES) if f.parent == path)
+        ]
         return Source(_folder_frames(files), _USUAL_RATE, files)
     if not path.exists() and not name.isdecimal():
         raise ImageError(f"there is no video file, folder or camera called {name}")

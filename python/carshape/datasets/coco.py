@@ -25,7 +25,9 @@ def read(path: Path, category: str | None) -> Dataset:
     annotations = content["annotations"]
     lengths = {str(a["category_id"]): len(a["keypoints"]) // 3 for a in annotations if a.get("keypoints")}
     if not lengths:
-        raise DatasetError(f"none of its {len(annotations)} annotations has keypoints" if annotations else "it has no annotations")
+        raise DatasetError(
+            f"none of its {len(annotations)} annotations has keypoints" if annotations else "it has no annotations"
+        )
     categories = {str(c["name"]): c for c in content["categories"] if str(c["id"]) in lengths}
     if not categories:
         raise DatasetError("its annotations name categories that it does not list")
@@ -48,7 +50,9 @@ def read(path: Path, category: str | None) -> Dataset:
                 raise DatasetError(f"its image {annotation['image_id']} is not listed")
             values = np.array(annotation.get("keypoints") or [0] * 3 * len(data.names), float)
             if values.size != 3 * len(data.names):
-                raise DatasetError(f"it has {values.size} keypoint values, and {len(data.names)} landmarks need {3 * len(data.names)}")
+                raise DatasetError(
+                    f"it has {values.size} keypoint values, and {len(data.names)} landmarks need {3 * len(data.names)}"
+                )
             rows = values.reshape(-1, 3)
             data.add(
                 photos[str(annotation["image_id"])],

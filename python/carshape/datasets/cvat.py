@@ -46,7 +46,11 @@ def _edges(root: Element, category: str, names: list[str]) -> list[tuple[int, in
     drawing = next((label.findtext("svg") for label in root.iter("label") if label.findtext("name") == category), None)
     tags = [dict(re.findall(r'data-([a-z-]{1,12})="([^"]*)"', tag)) for tag in (drawing or "").split("<")]
     nodes = {tag.get("node-id"): names.index(tag["label-name"]) for tag in tags if tag.get("label-name") in names}
-    return [(nodes[tag["node-from"]], nodes[tag["node-to"]]) for tag in tags if {tag.get("node-from", ""), tag.get("node-to", "")} <= nodes.keys()]
+    return [
+        (nodes[tag["node-from"]], nodes[tag["node-to"]])
+        for tag in tags
+        if {tag.get("node-from", ""), tag.get("node-to", "")} <= nodes.keys()
+    ]
 
 
 def _own_box(points: Floats, group: str | None, boxes: list[Element]) -> Element | None:
@@ -57,14 +61,20 @@ def _own_box(points: Floats, group: str | None, boxes: list[Element]) -> Element
         return bool((reach.max(axis=1) < 0.55).sum() >= 0.8 * np.isfinite(points[:, 0]).sum())
 
     grouped = [box for box in boxes if group is not None and box.get("group_id") == group]
-    return min(grouped or [box for box in boxes if box.get("group_id") is None and holds(_box(box))], key=lambda box: _box(box)[2] * _box(box)[3], default=None)
+    return min(
+        grouped or [box for box in boxes if box.get("group_id") is None and holds(_box(box))],
+        key=lambda box: _box(box)[2] * _box(box)[3],
+        default=None,
+    )
 
 
 def _gather(shapes: list[Element], names: list[str], as_list: bool) -> tuple[Floats, list[bool]]:
     if as_list:
         points = _coordinates(shapes[0])
         if len(points) != len(names):
-            raise DatasetError(f"a list has {len(points)} points and others have {len(names)}, so which is which is unknown")
+            raise DatasetError(
+                f"a list has {len(points)} points and others have {len(names)}, so which is which is unknown"
+            )
         return points, [shapes[0].get("occluded") == "1"] * len(names)
     points, hidden = np.full((len(names), 2), np.nan), [False] * len(names)
     times = Counter(shape.attrib["label"] for shape in shapes)
@@ -96,7 +106,11 @@ def read(path: Path, root: Element, category: str | None) -> Dataset:
     used = {shape.attrib["label"] for group in objects for _, _, shapes in group for shape in shapes}
     declared = [(label.findtext("name") or "", label.findtext("parent")) for label in root.iter("label")]
     names = [name for name, parent in declared if parent == chosen or (parent is None and name in used)]
-    names = [str(k) for k in range(lists[chosen])] if chosen in lists else list(dict.fromkeys(names + in_natural_order(used)))
+    names = (
+        [str(k) for k in range(lists[chosen])]
+        if chosen in lists
+        else list(dict.fromkeys(names + in_natural_order(used)))
+    )
     data = Dataset(names, skeleton=_edges(root, chosen, names))
 
     finder, spare, box_labels = ImageFinder(path), [], Counter[str | None]()
@@ -107,7 +121,11 @@ def read(path: Path, root: Element, category: str | None) -> Dataset:
             boxes = image.findall("box")
             for _, own, shapes in group:
                 points, hidden = _gather(shapes, names, chosen in lists)
-                box = _own_box(points, (shapes[0] if own is None else own).get("group_id"), boxes) if np.isfinite(points).any() else None
+                box = (
+                    _own_box(points, (shapes[0] if own is None else own).get("group_id"), boxes)
+                    if np.isfinite(points).any()
+                    else None
+                )
                 if box is not None:
                     boxes.remove(box)
                     box_labels[box.get("label")] += 1

@@ -97,7 +97,9 @@ class Dataset(Sequence[Item]):
             raise ValueError(f"two landmarks are both called {repeated[0]!r}")
         if any(not 0 <= end < count for edge in self.skeleton for end in edge):
             raise ValueError("the skeleton joins a landmark that does not exist")
-        if self.mirror is not None and (sorted(self.mirror) != list(range(count)) or any(self.mirror[m] != k for k, m in enumerate(self.mirror))):
+        if self.mirror is not None and (
+            sorted(self.mirror) != list(range(count)) or any(self.mirror[m] != k for k, m in enumerate(self.mirror))
+        ):
             raise ValueError("the mirror pairs (flip_idx) must give each landmark's opposite, counted from 0")
 
     def __len__(self) -> int:
@@ -116,7 +118,17 @@ class Dataset(Sequence[Item]):
     def __repr__(self) -> str:
         return f"<carshape.Dataset: {len(self)} objects, {len(self.names)} landmarks, {len(self.photos)} photos>"
 
-    def add(self, photo: Photo, points: Numbers, *, box: "Numbers | None" = None, hidden: "Numbers | None" = None, view: str | None = None, start_box: "Numbers | None" = None, id: int | str | None = None) -> None:
+    def add(
+        self,
+        photo: Photo,
+        points: Numbers,
+        *,
+        box: "Numbers | None" = None,
+        hidden: "Numbers | None" = None,
+        view: str | None = None,
+        start_box: "Numbers | None" = None,
+        id: int | str | None = None,
+    ) -> None:
         """Adds an object. One without any landmark joins its photo's `other_boxes`."""
         own = floats("points", points, len(self.names), 2).copy()
         missing = np.isnan(own).any(axis=1)
@@ -127,7 +139,9 @@ class Dataset(Sequence[Item]):
         if not missing.all():
             flags = np.zeros(len(own), bool) if hidden is None else floats("hidden", hidden, len(own)).astype(bool)
             name = None if view in (None, "") else str(view)
-            self.items.append(Item(photo, own, flags & ~missing, outline or _box_from(own), name, _checked_box(start_box), id))
+            self.items.append(
+                Item(photo, own, flags & ~missing, outline or _box_from(own), name, _checked_box(start_box), id)
+            )
         elif outline:
             photo.other_boxes.append(outline)
 
@@ -140,7 +154,9 @@ class Dataset(Sequence[Item]):
             for photo, group in groups.items()
             if not group or chosen.intersection(group)
         }
-        return replace(self, items=[replace(item, photo=photos[item.photo]) for item in kept], photos=list(photos.values()))
+        return replace(
+            self, items=[replace(item, photo=photos[item.photo]) for item in kept], photos=list(photos.values())
+        )
 
     def by_photo(self) -> dict[Photo, list[Item]]:
         groups = defaultdict[Photo, list[Item]](list, {photo: [] for photo in self.photos})
@@ -162,7 +178,11 @@ class Dataset(Sequence[Item]):
                 continue
             if photo.stated_size not in (None, size):
                 turned = " (were the labels made without its EXIF rotation?)" if photo.stated_size == size[::-1] else ""
-                problems.append("{} is {} x {}, but its labels say {} x {}{}".format(photo.path, *size, *photo.stated_size or (), turned))
+                problems.append(
+                    "{} is {} x {}, but its labels say {} x {}{}".format(
+                        photo.path, *size, *photo.stated_size or (), turned
+                    )
+                )
         if problems:
             more = [f"and {len(problems) - 50} more"] if len(problems) > 50 else []
             raise DatasetError("\n  ".join([f"{len(problems)} of the images cannot be used:", *problems[:50], *more]))
@@ -207,7 +227,11 @@ class Dataset(Sequence[Item]):
         order = np.array([self.names.index(name) if name in self.names else -1 for name in names])
         place = {old: new for new, old in enumerate(order.tolist())}
         items = [
-            replace(item, points=np.where(order[:, None] < 0, np.nan, item.points[order]), hidden=(order >= 0) & item.hidden[order])
+            replace(
+                item,
+                points=np.where(order[:, None] < 0, np.nan, item.points[order]),
+                hidden=(order >= 0) & item.hidden[order],
+            )
             for item in self.items
         ]
         skeleton = [(place[a], place[b]) for a, b in self.skeleton if a in place and b in place]

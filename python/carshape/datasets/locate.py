@@ -11,7 +11,6 @@ from carshape.errors import DatasetError
 from carshape.images import SUFFIXES
 
 
-
 def path_parts(stated: str) -> list[str]:
     return [part for part in stated.replace("\\", "/").split("/") if part not in ("", ".")]
 
@@ -33,7 +32,9 @@ class ImageFinder:
         index = defaultdict(list)
         for root in (self._folder, self._folder.parent / "images"):
             for path in files_under(root, SUFFIXES):
-                index[folded(path.name)].append(([folded(part) for part in path.relative_to(root).parts if part != "images"], path))
+                index[folded(path.name)].append(
+                    ([folded(part) for part in path.relative_to(root).parts if part != "images"], path)
+                )
         return index
 
     def find(self, stated: str) -> Path:

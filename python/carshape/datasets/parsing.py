@@ -83,4 +83,6 @@ def pick_category(found: Iterable[str], wanted: str | None) -> str:
     if wanted in names or (wanted is None and len(names) == 1):
         return names[0] if wanted is None else wanted
     problem = "several categories have landmarks" if wanted is None else f"no category {wanted!r} has landmarks"
-    raise DatasetError(f"{problem}; pick one of {', '.join(map(repr, names))} with category= (--category on the command line)")
+    raise DatasetError(
+        f"{problem}; pick one of {', '.join(map(repr, names))} with category= (--category on the command line)"
+    )

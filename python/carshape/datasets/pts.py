@@ -39,7 +39,9 @@ def read(files: list[Path]) -> Dataset:
             if data is None:
                 data = Dataset([str(k) for k in range(len(points))])
             if len(points) != len(data.names):
-                raise DatasetError(f"it has {len(points)} points and {files[0].name} has {len(data.names)}; read them apart")
+                raise DatasetError(
+                    f"it has {len(points)} points and {files[0].name} has {len(data.names)}; read them apart"
+                )
             data.photos.append(Photo(images.get((file.parent, folded(file.stem)), file.with_suffix(".jpg"))))
             data.add(data.photos[-1], points)
     return data or Dataset([])

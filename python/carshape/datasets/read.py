@@ -20,7 +20,8 @@ def _read_folder(folder: Path, category: str | None, split: str | None) -> Datas
     points = [file for file in files if file.suffix.lower() == ".pts"]
     if points:
         return pts.read(points)
-    nearest = [file for file in files if len(file.parts) == min(len(other.parts) for other in files[:1000])]
+    depth = min((len(file.parts) for file in files), default=0)
+    nearest = [file for file in files if len(file.parts) == depth]
     if not nearest:
         raise DatasetError(f"the folder holds no labels ({_FORMATS})")
     if len(nearest) > 1:
@@ -47,8 +48,8 @@ def _read(path: Path, category: str | None, split: str | None) -> Dataset:
             return pts.read([path])
         case ".xml":
             root = read_xml(path)
-            if root.tag in ("annotations", "dataset"):
-                return (cvat if root.tag == "annotations" else dlib).read(path, root, category)
+            if reader := {"annotations": cvat.read, "dataset": dlib.read}.get(root.tag):
+                return reader(path, root, category)
     raise DatasetError(f"the format is not one of {_FORMATS}")
 
 
@@ -56,7 +57,9 @@ def _merge(parts: list[Dataset]) -> Dataset:
     names = list(dict.fromkeys(name for part in parts for name in part.names))
     for part in parts[1:]:
         if not set(part.names) & set(parts[0].names):
-            raise DatasetError(f"the files share no landmark name: one has {parts[0].names[0]!r}, another {part.names[0]!r}")
+            raise DatasetError(
+                f"the files share no landmark name: one has {parts[0].names[0]!r}, another {part.names[0]!r}"
+            )
         if all(name.isdigit() for name in part.names + parts[0].names) and set(part.names) != set(parts[0].names):
             raise DatasetError("the files number their landmarks differently, and have no names to match them by")
     parts = [part.renamed_to(names) for part in parts]
@@ -73,7 +76,9 @@ def _merge(parts: list[Dataset]) -> Dataset:
     return merged
 
 
-def read_dataset(labels: PathLike | Iterable[PathLike], *more: PathLike, category: str | None = None, split: str | None = None) -> Dataset:
+def read_dataset(
+    labels: PathLike | Iterable[PathLike], *more: PathLike, category: str | None = None, split: str | None = None
+) -> Dataset:
     """Reads COCO keypoints, YOLO pose, CVAT for images, dlib XML or .pts labels, from files or folders.
 
     Several merge by landmark name. `category` picks one kind of object, and `split` a YOLO split other than "train".

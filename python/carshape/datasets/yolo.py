@@ -27,7 +27,9 @@ def _label_folder(images: Path) -> Path:
     parts = list(images.parts)
     for i in reversed(range(len(parts))):
         if parts[i].lower() == "images":
-            return next((p for name in ("labels", "Labels") if (p := Path(*parts[:i], name, *parts[i + 1 :])).is_dir()), images)
+            return next(
+                (p for name in ("labels", "Labels") if (p := Path(*parts[:i], name, *parts[i + 1 :])).is_dir()), images
+            )
     return images
 
 
@@ -41,13 +43,17 @@ def _images(folder: Path, settings: dict[str, Any], split: str | None) -> list[P
     for entry in entries if isinstance(entries, list) else [entries]:
         source = _resolve(root, entry) or _resolve(folder, entry)
         if source is None:
-            raise DatasetError(f"{entry} is missing; YOLO labels are fractions, so they cannot be read without their images")
+            raise DatasetError(
+                f"{entry} is missing; YOLO labels are fractions, so they cannot be read without their images"
+            )
         if source.is_dir():
             images += files_under(source, SUFFIXES)
         else:
             images += [found for _, line in read_lines(source) if (found := _resolve(source.parent, line, 2))]
     if not images:
-        raise DatasetError("none of its images was found; YOLO labels are fractions, so they cannot be read without them")
+        raise DatasetError(
+            "none of its images was found; YOLO labels are fractions, so they cannot be read without them"
+        )
     return list(dict.fromkeys(images))
 
 
@@ -59,7 +65,9 @@ def _label_files(images: list[Path]) -> dict[Path, Path]:
         groups.setdefault(image.parent, []).append(image)
     for parent, group in groups.items():
         folder = _label_folder(parent)
-        files = {folded(p.stem): p for p in folder.iterdir() if p.suffix.lower() == ".txt" and not p.name.startswith(".")}
+        files = {
+            folded(p.stem): p for p in folder.iterdir() if p.suffix.lower() == ".txt" and not p.name.startswith(".")
+        }
         found |= {image: files[folded(image.stem)] for image in group if folded(image.stem) in files}
         stems = {folded(p.stem) for p in parent.iterdir()} | {"classes"}
         if orphans := sorted(str(path) for stem, path in files.items() if stem not in stems):
@@ -74,7 +82,9 @@ def _rows(path: Path, count: int, depth: int) -> list[Floats]:
             with blaming(f"line {number}"):
                 row = np.array(line.split(), float)
                 if len(row) not in (5, 5 + count * depth):
-                    raise DatasetError(f"it has {len(row)} values, and kpt_shape [{count}, {depth}] needs {5 + count * depth}")
+                    raise DatasetError(
+                        f"it has {len(row)} values, and kpt_shape [{count}, {depth}] needs {5 + count * depth}"
+                    )
                 if not (np.abs(row[1:5]) <= 2).all():
                     raise DatasetError("the box must be in fractions of the image, not in px")
                 rows.append(row)

@@ -23,13 +23,23 @@ figure{margin:0;max-width:300px}figcaption{font-size:13px;overflow-wrap:anywhere
 
 
 def _headline(report: Report) -> str:
-    figures = {"objects": f"{report.objects}", "mean error": f"{report.mean:.2f} px", "median error": f"{report.median:.2f} px", f"objects over {FAILURE:g} px": f"{report.failures:.1%}", "landmarks answered": f"{report.answered:.1%}"}
+    figures = {
+        "objects": f"{report.objects}",
+        "mean error": f"{report.mean:.2f} px",
+        "median error": f"{report.median:.2f} px",
+        f"objects over {FAILURE:g} px": f"{report.failures:.1%}",
+        "landmarks answered": f"{report.answered:.1%}",
+    }
     return "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
 
 
 def _tables(report: Report) -> str:
     columns = np.array([outcome.errors for outcome in report.outcomes]).T
-    landmarks = [(name, int(np.isfinite(c).sum()), float(np.nanmean(c))) for name, c in zip(report.model.names, columns, strict=True) if np.isfinite(c).any()]
+    landmarks = [
+        (name, int(np.isfinite(c).sum()), float(np.nanmean(c)))
+        for name, c in zip(report.model.names, columns, strict=True)
+        if np.isfinite(c).any()
+    ]
     means: dict[str, list[float]] = {}
     for outcome in report.outcomes:
         means.setdefault(outcome.item.view or outcome.fit.view, []).append(outcome.mean)
@@ -71,17 +81,34 @@ def _figure(outcome: Outcome) -> str:
     content = io.BytesIO()
     to_pillow(picture).save(content, "JPEG", quality=85)
     name = escape(f"{item.image_path.name if item.image_path else 'In memory'}, {fit.view}")
-    return f"<figure><img alt='{name}' src='data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}'><figcaption>{outcome.mean:.1f} px: {name}</figcaption></figure>"
+    source = f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
+    return f"<figure><img alt='{name}' src='{source}'><figcaption>{outcome.mean:.1f} px: {name}</figcaption></figure>"
 
 
 def page(report: Report) -> str:
     worst = sorted(report.outcomes, key=lambda outcome: -outcome.mean)[:_WORST]
     sections = [
-        ("Summary", "Errors are in px after scaling each box to a diagonal of 282 px, and capped at 40.", _headline(report)),
+        (
+            "Summary",
+            "Errors are in px after scaling each box to a diagonal of 282 px, and capped at 40.",
+            _headline(report),
+        ),
         ("Errors by landmark and by view", "", _tables(report)),
-        ("Cumulative error and calibration", "Where the confidence is true, the second curve follows the diagonal.", _curves(report)),
-        ("Shape modes", "The three largest modes of each view, 2.5 deviations each way.", "".join(_modes(report.model, view) for view in report.model.views)),
-        ("The worst fits", "Green points were seen, orange ones filled in; magenta marks the labels.", "".join(map(_figure, worst))),
+        (
+            "Cumulative error and calibration",
+            "Where the confidence is true, the second curve follows the diagonal.",
+            _curves(report),
+        ),
+        (
+            "Shape modes",
+            "The three largest modes of each view, 2.5 deviations each way.",
+            "".join(_modes(report.model, view) for view in report.model.views),
+        ),
+        (
+            "The worst fits",
+            "Green points were seen, orange ones filled in; magenta marks the labels.",
+            "".join(map(_figure, worst)),
+        ),
     ]
     body = "".join(f"<h2>{title}</h2><p>{note}</p><section>{content}</section>" for title, note, content in sections)
     head = "<meta charset='utf-8'><meta name='viewport' content='width=device-width'><title>carshape evaluation</title>"

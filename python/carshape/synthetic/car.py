@@ -7,11 +7,33 @@ import numpy as np
 
 from carshape._arguments import Floats
 
-_PARTS = ("front_wheel", "rear_wheel", "front_ground", "rear_ground", "headlight", "taillight", "mirror", "windscreen_top", "windscreen_base", "rear_window_top", "rear_window_base", "pillar_top", "sill_front", "sill_middle")
+_PARTS = (
+    "front_wheel",
+    "rear_wheel",
+    "front_ground",
+    "rear_ground",
+    "headlight",
+    "taillight",
+    "mirror",
+    "windscreen_top",
+    "windscreen_base",
+    "rear_window_top",
+    "rear_window_base",
+    "pillar_top",
+    "sill_front",
+    "sill_middle",
+)
 NAMES = [f"{side}_{part}" for part in _PARTS for side in ("left", "right")]
 
 Colour = tuple[float, float, float]
-GLASS, BLACK, TYRE, METAL, LAMP, RED = (62, 52, 45), (18, 18, 18), (30, 30, 30), (200, 200, 200), (245, 245, 240), (25, 20, 150)
+GLASS, BLACK, TYRE, METAL, LAMP, RED = (
+    (62, 52, 45),
+    (18, 18, 18),
+    (30, 30, 30),
+    (200, 200, 200),
+    (245, 245, 240),
+    (25, 20, 150),
+)
 _SILL = 0.2
 
 
@@ -56,7 +78,10 @@ class Car:
         x, y = np.sign(np.cos(angle)) * np.abs(np.cos(angle)) ** 0.22, np.abs(np.sin(angle)) ** 0.42
         bulge = np.interp(height, (0, 0.2, 0.55, 0.8, 1), (0.07, 0.015, 0, 0.04, 0.16))
         top = self.belt - 0.16 * np.clip(2 * x - 0.85, 0, 1) ** 2
-        return np.stack([x * (self.half_length - bulge), y * (self.half_width - 0.55 * bulge), _SILL + height * (top - _SILL)], axis=-1)
+        return np.stack(
+            [x * (self.half_length - bulge), y * (self.half_width - 0.55 * bulge), _SILL + height * (top - _SILL)],
+            axis=-1,
+        )
 
     def _turn_at(self, x: "float | Floats") -> Floats:
         return np.asarray(np.arccos(np.sign(x) * np.abs(np.divide(x, self.half_length)) ** (1 / 0.22)) / np.pi)
@@ -97,16 +122,30 @@ class Car:
         return np.stack([left, left * (1, -1, 1)], axis=1).reshape(-1, 3)
 
     def _patch(self, turns: tuple[float, float], heights: tuple[float, float], colour: Colour) -> Facets:
-        return Facets(_both_sides(_quads(self._body(np.linspace(*turns, 7), np.linspace(*heights, 3)[:, None]))), colour, 0.1)
+        return Facets(
+            _both_sides(_quads(self._body(np.linspace(*turns, 7), np.linspace(*heights, 3)[:, None]))), colour, 0.1
+        )
 
     def _lower_layers(self) -> list[Facets]:
-        turns = np.r_[np.linspace(0, 1, 9) ** 2 * 0.4, self._turn_at(self.half_length * np.linspace(0.7, -0.7, 7)), 1 - np.linspace(1, 0, 9) ** 2 * 0.4]
+        turns = np.r_[
+            np.linspace(0, 1, 9) ** 2 * 0.4,
+            self._turn_at(self.half_length * np.linspace(0.7, -0.7, 7)),
+            1 - np.linspace(1, 0, 9) ** 2 * 0.4,
+        ]
         skin = self._body(turns, np.array([0, 0.1, 0.2, 0.4, 0.55, 0.68, 0.8, 0.9, 1])[:, None])
-        deck = np.stack([skin[-1] * (1, share, 1) + (0, 0, 0.05 * (1 - share**2)) * skin[-1, :, 1:2] for share in (1, 0.7, 0.35, 0)])
+        deck = np.stack(
+            [skin[-1] * (1, share, 1) + (0, 0, 0.05 * (1 - share**2)) * skin[-1, :, 1:2] for share in (1, 0.7, 0.35, 0)]
+        )
         front, middle, rear = self.landmarks[24, 0], self.landmarks[26, 0], self._axles[1] + 0.25
-        seams = [_quads(self._side(np.array([x + 0.008, x - 0.008]), np.linspace(low, self.belt, 5)[:, None])) for x, low in ((front, 0.3), (middle, 0.3), (rear, 0.68))]
+        seams = [
+            _quads(self._side(np.array([x + 0.008, x - 0.008]), np.linspace(low, self.belt, 5)[:, None]))
+            for x, low in ((front, 0.3), (middle, 0.3), (rear, 0.68))
+        ]
         seams.append(_quads(self._side(np.array([front, rear + 0.2]), np.array([[0.29], [0.305]]))))
-        seams += [_quads(self._side(np.array([x + 0.28, x + 0.1]), self.belt - np.array([[0.19], [0.155]]))) for x in (middle, rear)]
+        seams += [
+            _quads(self._side(np.array([x + 0.28, x + 0.1]), self.belt - np.array([[0.19], [0.155]])))
+            for x in (middle, rear)
+        ]
         return [
             Facets(_both_sides(np.concatenate([_quads(skin), _quads(deck)])), self.colour, 0.5),
             Facets(_both_sides(np.concatenate(seams)), TYRE),
@@ -129,12 +168,21 @@ class Car:
             return _both_sides(_quads(self._cabin(np.linspace(*along, 5), np.linspace(*up, 3)[:, None])))
 
         def end(along: float, width: float, up: tuple[float, float]) -> Floats:
-            return _quads(self._cabin(along, np.linspace(*up, 5)[:, None], np.linspace(-width, width, 7) * (1 - 2 * along)))
+            return _quads(
+                self._cabin(along, np.linspace(*up, 5)[:, None], np.linspace(-width, width, 7) * (1 - 2 * along))
+            )
 
         roof = _quads(self._cabin(np.linspace(0, 1, 5)[:, None], 1, np.linspace(-1, 1, 7)))
-        glass = [side((0.035, 0.44), (0.06, 0.88)), side((0.48, 0.88), (0.06, 0.88)), end(0, 0.9, (0.06, 0.93)), end(1, 0.9, (0.16, 0.93))]
+        glass = [
+            side((0.035, 0.44), (0.06, 0.88)),
+            side((0.48, 0.88), (0.06, 0.88)),
+            end(0, 0.9, (0.06, 0.93)),
+            end(1, 0.9, (0.16, 0.93)),
+        ]
         return [
-            Facets(np.concatenate([side((0, 1), (0, 1)), end(0, 1, (0, 1)), end(1, 1, (0, 1)), roof]), self.colour, 0.5),
+            Facets(
+                np.concatenate([side((0, 1), (0, 1)), end(0, 1, (0, 1)), end(1, 1, (0, 1)), roof]), self.colour, 0.5
+            ),
             Facets(side((0.025, 0.9), (0.02, 0.92)), BLACK),
             Facets(np.concatenate(glass), GLASS, 0.3),
         ]
@@ -144,7 +192,14 @@ class Car:
         ring = np.linspace(0, 2 * np.pi, 25)
 
         def rim(x: float, radius: float, depth: float = 0, angles: Floats = ring) -> Floats:
-            return np.stack([x + radius * np.cos(angles), np.full(len(angles), self.half_width - depth), self.wheel - radius * np.sin(angles)], axis=-1)
+            return np.stack(
+                [
+                    x + radius * np.cos(angles),
+                    np.full(len(angles), self.half_width - depth),
+                    self.wheel - radius * np.sin(angles),
+                ],
+                axis=-1,
+            )
 
         treads, faces = [], []
         for x in self._axles:
@@ -152,8 +207,19 @@ class Car:
             treads.append(Facets(rim(x, self.wheel, 0.22)[None, ::-1], BLACK))
             arch = rim(x, self.wheel + 0.05, 0.01)
             arch[:, 2] = np.maximum(arch[:, 2], _SILL)
-            gaps = [np.r_[rim(x, 0.62 * self.wheel, 0, a + np.linspace(0, 0.75, 4)), rim(x, 0.22 * self.wheel, 0, a + np.array([0.375]))] for a in np.arange(5) * 0.4 * np.pi]
-            faces += [Facets(arch[None], (8, 8, 8)), Facets(rim(x, self.wheel)[None], TYRE), Facets(rim(x, 0.7 * self.wheel)[None], METAL), Facets(np.array(gaps), TYRE)]
+            gaps = [
+                np.r_[
+                    rim(x, 0.62 * self.wheel, 0, a + np.linspace(0, 0.75, 4)),
+                    rim(x, 0.22 * self.wheel, 0, a + np.array([0.375])),
+                ]
+                for a in np.arange(5) * 0.4 * np.pi
+            ]
+            faces += [
+                Facets(arch[None], (8, 8, 8)),
+                Facets(rim(x, self.wheel)[None], TYRE),
+                Facets(rim(x, 0.7 * self.wheel)[None], METAL),
+                Facets(np.array(gaps), TYRE),
+            ]
         return treads, faces
 
     @functools.cached_property
@@ -161,7 +227,9 @@ class Car:
         """In the order of painting, for a camera on the car's left."""
         treads, faces = self._wheel_layers()
         lat, lon = np.meshgrid(np.linspace(-1.5, 1.5, 5), np.linspace(0, 2 * np.pi, 9), indexing="ij")
-        ball = _quads(np.stack([0.06 * np.cos(lat) * np.cos(lon), 0.115 * np.cos(lat) * np.sin(lon), 0.07 * np.sin(lat)], axis=-1))
+        ball = _quads(
+            np.stack([0.06 * np.cos(lat) * np.cos(lon), 0.115 * np.cos(lat) * np.sin(lon), 0.07 * np.sin(lat)], axis=-1)
+        )
         far_mirror, near_mirror = (Facets(ball + self.landmarks[k], self.colour, 0.2) for k in (13, 12))
         wheels = [Facets(_both_sides(part.corners), part.colour) for part in treads]
         return [*wheels, *self._lower_layers(), *faces, far_mirror, *self._upper_layers(), near_mirror]

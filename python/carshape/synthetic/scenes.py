@@ -11,7 +11,16 @@ from carshape.datasets import Dataset
 from carshape.synthetic.camera import Camera
 from carshape.synthetic.car import NAMES, Car
 
-_SIDE = ("front_wheel", "rear_wheel", "front_ground", "rear_ground", "mirror", "pillar_top", "sill_front", "sill_middle")
+_SIDE = (
+    "front_wheel",
+    "rear_wheel",
+    "front_ground",
+    "rear_ground",
+    "mirror",
+    "pillar_top",
+    "sill_front",
+    "sill_middle",
+)
 _SUPERSAMPLING, _BITS = 3, 4
 _SUN = np.array([0.3, 0.35, 0.89])
 
@@ -42,7 +51,9 @@ def _fill(picture: Image, polygon: Floats, colour: Floats) -> None:
     cv2.fillPoly(picture, [np.round(polygon * 2**_BITS).astype(np.int32)], colour.tolist(), cv2.LINE_8, _BITS)
 
 
-def paint(picture: Image, car: Car, azimuth: float, centre: tuple[float, float], scale: float = 65, elevation: float = 8) -> Truth:
+def paint(
+    picture: Image, car: Car, azimuth: float, centre: tuple[float, float], scale: float = 65, elevation: float = 8
+) -> Truth:
     """Paints a car into a BGR picture. `azimuth` is 0 for its front and 90 for its left; `scale` is in px a metre."""
     camera = Camera(azimuth, elevation, 9, scale, centre)
     flip = (1, 1 if azimuth % 360 < 180 else -1, 1)
@@ -51,6 +62,7 @@ def paint(picture: Image, car: Car, azimuth: float, centre: tuple[float, float],
     end = np.clip(np.add(box[:2], box[2:]) + 0.5 * scale, 0, picture.shape[1::-1]).astype(int)
     region = picture[first[1] : end[1], first[0] : end[0]]
     if region.size:
+
         def place(points: Floats) -> Floats:
             return np.asarray((camera.project(points * flip) - first + 0.5) * _SUPERSAMPLING - 0.5)
 
@@ -58,7 +70,9 @@ def paint(picture: Image, car: Car, azimuth: float, centre: tuple[float, float],
         ground = np.array([(1, 1, 0), (1, -1, 0), (-1, -1, 0), (-1, 1, 0)]) * (car.half_length, car.half_width + 0.1, 0)
         _fill(light, place(ground) / _SUPERSAMPLING, np.full(3, 60))
         shaded = cv2.multiply(region, cv2.GaussianBlur(light, (0, 0), 0.05 * scale), scale=1 / 255)
-        large = np.asarray(cv2.resize(shaded, None, fx=_SUPERSAMPLING, fy=_SUPERSAMPLING, interpolation=cv2.INTER_NEAREST), np.uint8)
+        large = np.asarray(
+            cv2.resize(shaded, None, fx=_SUPERSAMPLING, fy=_SUPERSAMPLING, interpolation=cv2.INTER_NEAREST), np.uint8
+        )
         for layer in car.layers:
             normals = np.cross(layer.corners, np.roll(layer.corners, -1, axis=1)).sum(axis=1)
             normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
@@ -70,11 +84,18 @@ def paint(picture: Image, car: Car, azimuth: float, centre: tuple[float, float],
                 _fill(large, polygon, colour)
         region[:] = cv2.resize(large, region.shape[1::-1], interpolation=cv2.INTER_AREA)
     view, shown = _view(azimuth)
-    return Truth(np.where(np.isin(NAMES, shown)[:, None], camera.project(car.landmarks), np.nan), np.zeros(len(NAMES), bool), box, view)
+    return Truth(
+        np.where(np.isin(NAMES, shown)[:, None], camera.project(car.landmarks), np.nan),
+        np.zeros(len(NAMES), bool),
+        box,
+        view,
+    )
 
 
 def _grain(size: tuple[int, int], coarseness: float, strength: float, random: np.random.Generator) -> Floats:
-    noise = random.normal(0, strength, (int(size[1] / coarseness) + 2, int(size[0] / coarseness) + 2)).astype(np.float32)
+    noise = random.normal(0, strength, (int(size[1] / coarseness) + 2, int(size[0] / coarseness) + 2)).astype(
+        np.float32
+    )
     return np.asarray(cv2.resize(noise, size, interpolation=cv2.INTER_CUBIC), np.float32)[..., None]
 
 
@@ -84,8 +105,12 @@ def clutter(size: tuple[int, int], random: np.random.Generator) -> Image:
     horizon = int(height * random.uniform(0.4, 0.5))
     picture = np.full((height, width, 3), random.uniform(95, 150), np.uint8)
     picture[:horizon] = (230, 205, 170)
-    for x in random.integers(-60, width, width // 45):
-        wide, top, wall = random.integers(50, 130), random.integers(-20, horizon - 20), random.uniform(80, 200) + random.uniform(-20, 20, 3)
+    for x in random.integers(-60, width, width // 45).tolist():
+        wide, top, wall = (
+            random.integers(50, 130),
+            int(random.integers(-20, horizon - 20)),
+            random.uniform(80, 200) + random.uniform(-20, 20, 3),
+        )
         picture[max(top, 0) : horizon, max(x, 0) : max(x + wide, 0)] = wall
         for row in range(max(top, 0) + 8, horizon - 18, 26):
             for column in range(max(x, 0) + 7, x + wide - 14, 21):
@@ -93,7 +118,14 @@ def clutter(size: tuple[int, int], random: np.random.Generator) -> Image:
     for x in random.integers(0, width, width // 110).tolist():
         cv2.line(picture, (x, horizon + 8), (x, horizon - 50), (40, 55, 70), 4)
         for dx, dy in random.integers(-20, 20, (9, 2)).tolist():
-            cv2.circle(picture, (x + dx, horizon - 62 + dy), 14, (45, int(random.integers(80, 140)), 55), cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(
+                picture,
+                (x + dx, horizon - 62 + dy),
+                14,
+                (45, int(random.integers(80, 140)), 55),
+                cv2.FILLED,
+                cv2.LINE_AA,
+            )
     for x in range(0, width, 110):
         cv2.line(picture, (x, height - 14), (x + 55, height - 14), (215, 215, 215), 3)
     return np.asarray(np.clip(picture + _grain(size, 25, 6, random) + _grain(size, 2, 3, random), 0, 255), np.uint8)
@@ -123,8 +155,12 @@ def photo(seed: int, *, azimuth: float | None = None, hidden: bool = False) -> t
 
 def dataset(count: int, seed: int = 0) -> Dataset:
     """Labelled photos of random cars in all eight views."""
-    pictures, truths = zip(*[photo(seed * 100_000 + n, azimuth=n * 45 + (n * 7 % 19 - 9)) for n in range(count)], strict=True)
-    return Dataset.from_arrays(pictures, [t.points for t in truths], boxes=[t.box for t in truths], names=NAMES, views=[t.view for t in truths])
+    pictures, truths = zip(
+        *[photo(seed * 100_000 + n, azimuth=n * 45 + (n * 7 % 19 - 9)) for n in range(count)], strict=True
+    )
+    return Dataset.from_arrays(
+        pictures, [t.points for t in truths], boxes=[t.box for t in truths], names=NAMES, views=[t.view for t in truths]
+    )
 
 
 def drive(frames: int, seed: int = 0) -> Iterator[tuple[Image, Truth]]:

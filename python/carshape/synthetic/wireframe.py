@@ -1,5 +1,7 @@
 """The synthetic experiment of the PGH paper's section 4.1: a turning hatchback among random lines."""
 
+import itertools
+
 import numpy as np
 
 from carshape._arguments import Floats, Integers
@@ -33,7 +35,11 @@ def hatchback(random: np.random.Generator, turn: float | None = None) -> Floats:
 
 def clutter(random: np.random.Generator, count: int = 200, frame: float = FRAME) -> Floats:
     """Segments of 5 to 200 px, at random places and angles."""
-    centres, angles, lengths = random.uniform(0, frame, (count, 2)), random.uniform(0, np.pi, count), random.uniform(5, 200, count)
+    centres, angles, lengths = (
+        random.uniform(0, frame, (count, 2)),
+        random.uniform(0, np.pi, count),
+        random.uniform(5, 200, count),
+    )
     half = lengths[:, None] / 2 * np.c_[np.cos(angles), np.sin(angles)]
     return np.stack([centres - half, centres + half], axis=1)
 
@@ -42,15 +48,22 @@ def fragmented(segments: Floats, random: np.random.Generator, missing: float = 0
     """Each segment in one to three pieces, 3 px apart and with unsteady ends, of which a share is lost."""
     pieces = []
     for start, end in segments:
-        stops, gap = np.r_[0, np.sort(random.uniform(0.2, 0.8, random.integers(3))), 1], 1.5 / np.linalg.norm(end - start)
-        pieces += [start + np.outer((a + gap, b - gap), end - start) for a, b in zip(stops[:-1], stops[1:], strict=True) if b - a > 3 * gap]
+        stops, gap = (
+            np.r_[0, np.sort(random.uniform(0.2, 0.8, random.integers(3))), 1],
+            1.5 / np.linalg.norm(end - start),
+        )
+        pieces += [
+            start + np.outer((a + gap, b - gap), end - start) for a, b in itertools.pairwise(stops) if b - a > 3 * gap
+        ]
     kept = np.array(pieces)[random.uniform(size=len(pieces)) >= missing]
     return np.asarray(kept + random.normal(0, 0.4, kept.shape))
 
 
 def scene(points: Floats, random: np.random.Generator, *, broken: bool = False) -> Floats:
     """The wire frame and 200 lines of clutter, in random order and directions."""
-    segments = random.permutation(np.concatenate([fragmented(points[EDGES], random) if broken else points[EDGES], clutter(random)]))
+    segments = random.permutation(
+        np.concatenate([fragmented(points[EDGES], random) if broken else points[EDGES], clutter(random)])
+    )
     return np.where(random.uniform(size=(len(segments), 1, 1)) < 0.5, segments, segments[:, ::-1])
 
 

@@ -14,7 +14,9 @@ def grow_voters(shop: _core.Workshop, pattern: int, landmarks: int, length: floa
         shop.grow_voter(pattern, landmark, 200 + round(6000 * min(1, length) ** 0.5))
 
 
-def grow_classifier(shop: _core.Workshop, pattern: int, examples: list[int], landmarks: int, seed: int, threads: int) -> None:
+def grow_classifier(
+    shop: _core.Workshop, pattern: int, examples: list[int], landmarks: int, seed: int, threads: int
+) -> None:
     images, shapes = [], []
     for example in examples[: min(_PAPER_OBJECTS, _MOST_PATCHES // (37 * landmarks))]:
         image, points = shop.standard_view(example)
@@ -25,7 +27,9 @@ def grow_classifier(shop: _core.Workshop, pattern: int, examples: list[int], lan
         descriptors, labels = np.zeros((1, 576), np.uint8), np.zeros(1, int)
     # With many classes the leaves are large, so the trees are shallower.
     depth = 10 if landmarks < 32 else 9
-    shop.set_classifier(pattern, _core.Forest(descriptors, labels, landmarks + 1, True, 24, depth, 5000, 6, seed, threads))
+    shop.set_classifier(
+        pattern, _core.Forest(descriptors, labels, landmarks + 1, True, 24, depth, 5000, 6, seed, threads)
+    )
 
 
 def learn_edges(shop: _core.Workshop, plan: Plan, pattern: int, examples: list[int]) -> None:

@@ -44,7 +44,9 @@ def _backgrounds(corpus: Corpus, wanted: int, random: np.random.Generator) -> It
                 break
 
 
-def calibrate_method(shop: _core.Workshop, model: _core.Model, corpus: Corpus, method: str, trials: int, seed: int) -> float:
+def calibrate_method(
+    shop: _core.Workshop, model: _core.Model, corpus: Corpus, method: str, trials: int, seed: int
+) -> float:
     """Returns the mean error on the held-out objects as they are."""
     random = np.random.default_rng(seed)
     point_clues, right, squared_misses, objects, errors = [], [], [], [], []
@@ -52,7 +54,9 @@ def calibrate_method(shop: _core.Workshop, model: _core.Model, corpus: Corpus, m
         copy, example = divmod(n, corpus.held_out)
         hard = (copy + example) % 2 == 1
         image, box, rough, truth, flags, view = shop.trial(example, copy, hard)
-        points, covariance, clues, whole = _core.alignment_clues(model, image, rough, options_for(image, rough, view, method))
+        points, covariance, clues, whole = _core.alignment_clues(
+            model, image, rough, options_for(image, rough, view, method)
+        )
         labels, miss = np.array(flags), points - truth
         error = np.linalg.norm(miss, axis=1) * _core.STANDARD_DIAGONAL / np.hypot(*box[2:])
         point_clues.append(np.array(clues)[labels > 0])

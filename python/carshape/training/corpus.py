@@ -53,7 +53,9 @@ def _cut(image: Image, region: Floats, scale: float) -> _Cut:
     pixels = image[first[1] : end[1], first[0] : end[0]]
     if not 0.85 < scale < 1.15:  # a slight change of scale would blur for nothing
         wanted = np.maximum(np.round((end - first) * scale), 1).astype(int).tolist()
-        pixels = np.asarray(cv2.resize(pixels, wanted, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR), np.uint8)
+        pixels = np.asarray(
+            cv2.resize(pixels, wanted, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR), np.uint8
+        )
     factors = pixels.shape[::-1] / (end - first)
     return _Cut(pixels, factors, (0.5 - first) * factors - 0.5)
 
@@ -61,7 +63,11 @@ def _cut(image: Image, region: Floats, scale: float) -> _Cut:
 def _crop(image: Image, box: Box) -> _Cut:
     x, y, width, height = box
     diagonal = float(np.hypot(width, height))
-    return _cut(image, np.array([[x, y], [x + width, y + height]]) + np.array([[-1], [1]]) * _CROP_MARGIN * diagonal, _core.STANDARD_DIAGONAL / diagonal)
+    return _cut(
+        image,
+        np.array([[x, y], [x + width, y + height]]) + np.array([[-1], [1]]) * _CROP_MARGIN * diagonal,
+        _core.STANDARD_DIAGONAL / diagonal,
+    )
 
 
 def _scene_weight(photo: Photo, boxes: list[Box]) -> float:
@@ -79,7 +85,9 @@ def load(shop: _core.Workshop, data: Dataset, plan: Plan, progress: Progress) ->
     scenes = set(sorted((p for p in boxes if p not in plan.held_out), key=lambda p: -weights[p])[:_MOST_SCENES])
     sizes = Counter(plan.views[sample.view].pattern for sample in plan.samples)
 
-    for photo in progress.track([p for p in boxes if p in scenes or p in samples or p in plan.held_out], description="Reading photos"):
+    for photo in progress.track(
+        [p for p in boxes if p in scenes or p in samples or p in plan.held_out], description="Reading photos"
+    ):
         image, held = photo.read(grey=True), photo in plan.held_out
         if held or photo in scenes:
             whole = _cut(image, np.array([(0, 0), image.shape[::-1]]), min(1, _SCENE_SIDE / max(image.shape)))
@@ -98,7 +106,17 @@ def load(shop: _core.Workshop, data: Dataset, plan: Plan, progress: Progress) ->
             own = plan.landmarks[view.pattern]
             labels = np.where(np.isnan(sample.points[own, 0]), 0, 2 - sample.hidden[own]).tolist()
             weight = sizes[view.pattern] ** -0.4  # rare views are drawn more often than their share
-            shop.add_example(crop.pixels, crop.boxes([sample.item.box, *boxes[photo]]), view.pattern, sample.view, view.opposite, crop.points(sample.points[own]), labels, weight, held)
+            shop.add_example(
+                crop.pixels,
+                crop.boxes([sample.item.box, *boxes[photo]]),
+                view.pattern,
+                sample.view,
+                view.opposite,
+                crop.points(sample.points[own]),
+                labels,
+                weight,
+                held,
+            )
             if held:
                 corpus.held_out += 1
             else:

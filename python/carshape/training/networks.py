@@ -19,6 +19,8 @@ class Design:
     steps: int
     """At full length."""
     batch: int = 32
+    growth: float = 1
+    """Steps grow as this power of the length: a network that is soon good gains less from more."""
 
 
 def _channels(wanted: int) -> int:
@@ -75,17 +77,19 @@ def designs(plan: Plan) -> dict[Role, Design]:
         Layer(3, _channels(_LANDMARK_OUTPUTS), kernel=1, rectify=False, own_weights=True),
     ]
     return {
-        Role.scout: Design((112, 96), scout, 6000),
-        Role.judge: Design(_window(96 * 64, box_aspect), judge, 14000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 12000),
-        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 12000),
-        Role.close: Design((_core.PANEL, _core.PANEL), close, 14000, batch=128),
+        Role.scout: Design((112, 96), scout, 6000, growth=0.5),
+        Role.judge: Design(_window(96 * 64, box_aspect), judge, 13000),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 11000),
+        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 11000),
+        Role.close: Design((_core.PANEL, _core.PANEL), close, 14000, batch=128, growth=0.7),
     }
 
 
-def train_network(shop: _core.Workshop, role: Role, design: Design, length: float, threads: int, progress: Progress) -> None:
+def train_network(
+    shop: _core.Workshop, role: Role, design: Design, length: float, threads: int, progress: Progress
+) -> None:
     stride = 8  # steps between chances to hear Ctrl-C
-    steps = stride * math.ceil(design.steps * length / stride)
+    steps = stride * math.ceil(design.steps * min(2 * length, length**design.growth) / stride)
     learner = shop.learner(role, design.layers, design.window, steps, design.batch)
     for _ in progress.track(range(steps // stride), description=f"The {role.name} network"):
         learner.advance(stride, threads)

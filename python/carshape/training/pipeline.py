@@ -18,7 +18,9 @@ from carshape.training.summary import Summary, Suspect
 _FULL_LENGTH_OBJECTS = 2800  # with so many, the networks take the steps that their designs name
 
 
-def _learn_appearance(shop: _core.Workshop, plan: Plan, loaded: corpus.Corpus, length: float, seed: int, threads: int, progress: Progress) -> None:
+def _learn_appearance(
+    shop: _core.Workshop, plan: Plan, loaded: corpus.Corpus, length: float, seed: int, threads: int, progress: Progress
+) -> None:
     order = np.random.default_rng(seed).permutation(len(loaded.examples)).tolist()
     for pattern, landmarks in enumerate(progress.track(plan.landmarks, description="Forests and edges")):
         examples = [e for e in order if plan.views[loaded.examples[e].view].pattern == pattern]
@@ -53,7 +55,9 @@ def _calibrate(shop: _core.Workshop, loaded: corpus.Corpus, length: float, seed:
     return errors["robust"]
 
 
-def train(data: Dataset, *, seed: int = 0, effort: float = 1, threads: int | None = None, progress: bool = True) -> Model:
+def train(
+    data: Dataset, *, seed: int = 0, effort: float = 1, threads: int | None = None, progress: bool = True
+) -> Model:
     """Learns a model, with its detector and every method, from labelled photos.
 
     `effort` scales the training time. The same data and seed give the same model on any number of threads.

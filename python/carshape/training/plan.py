@@ -96,7 +96,8 @@ def _mask_wild_points(samples: list[Sample], landmarks: Integers, names: list[st
     for sample, flags in zip(samples, wild, strict=True):
         if flags.any():
             chosen = landmarks[flags]
-            suspects.append(Suspect(sample.item, f"{', '.join(names[mirror[k] if sample.mirrored else k] for k in chosen[:4])} far from the rest of the shape; left out"))
+            listed = ", ".join(names[mirror[k] if sample.mirrored else k] for k in chosen[:4])
+            suspects.append(Suspect(sample.item, f"{listed} far from the rest of the shape; left out"))
             sample.points[chosen if flags.mean() < 0.3 else landmarks] = np.nan
     return suspects
 
@@ -104,7 +105,11 @@ def _mask_wild_points(samples: list[Sample], landmarks: Integers, names: list[st
 def _uncross_pairs(samples: list[Sample], pairs: list[tuple[int, int]], names: list[str]) -> list[Suspect]:
     """Seen squarely from the front or the back, all left parts lie on one side. Exchanges a pair that never does."""
     shapes = np.array([sample.standard() for sample in samples])
-    sides = {pair: np.sign(gaps[~np.isnan(gaps)]) for pair in pairs if np.isfinite(gaps := np.diff(shapes[:, pair, 0])).sum() >= 10}
+    sides = {
+        pair: np.sign(gaps[~np.isnan(gaps)])
+        for pair in pairs
+        if np.isfinite(gaps := np.diff(shapes[:, pair, 0])).sum() >= 10
+    }
     usual = np.sign(sum(signs.mean() for signs in sides.values()))
     crossed = [list(pair) for pair, signs in sides.items() if usual * signs.mean() < -0.9]
     if 3 * len(crossed) > len(sides) - len(crossed):
@@ -113,7 +118,9 @@ def _uncross_pairs(samples: list[Sample], pairs: list[tuple[int, int]], names: l
     for sample, pair in itertools.product(samples, crossed):
         if np.isfinite(sample.points[pair]).any():
             sample.points[pair], sample.hidden[pair] = sample.points[pair[::-1]], sample.hidden[pair[::-1]]
-            suspects.append(Suspect(sample.item, f"{names[pair[0]]} and {names[pair[1]]} on the wrong sides; exchanged"))
+            suspects.append(
+                Suspect(sample.item, f"{names[pair[0]]} and {names[pair[1]]} on the wrong sides; exchanged")
+            )
     return suspects
 
 
@@ -127,7 +134,9 @@ def make_plan(data: Dataset, seed: int) -> Plan:
         raise DatasetError(f"training needs at least 3 landmarks, and the labels have {len(data.names)}")
     items = [item for item in data if _is_usable(item.points)]
     if len(items) < FEWEST_OBJECTS:
-        raise DatasetError(f"training needs at least {FEWEST_OBJECTS} objects with two or more landmarks, and there are {len(items)}")
+        raise DatasetError(
+            f"training needs at least {FEWEST_OBJECTS} objects with two or more landmarks, and there are {len(items)}"
+        )
     pairs = mirror_pairs(data)
     mirror = pairs or list(range(len(data.names)))
     shapes = np.array([_in_box(item.points, item) for item in items])
@@ -136,8 +145,25 @@ def make_plan(data: Dataset, seed: int) -> Plan:
     for item, v in zip(items, member.tolist(), strict=True):
         for mirrored in (False, True) if views[v].opposite == v else (views[v].mirrored,):
             order = mirror if mirrored else list(range(len(mirror)))
-            samples.append(Sample(item, views[v].opposite if mirrored else v, mirrored, item.points[order], item.hidden[order].astype(int)))
-    plan = Plan(mirror, data.skeleton or spanning_skeleton(shapes), views, [], samples, _hold_out(data, samples, views, seed), 0, [])
+            samples.append(
+                Sample(
+                    item,
+                    views[v].opposite if mirrored else v,
+                    mirrored,
+                    item.points[order],
+                    item.hidden[order].astype(int),
+                )
+            )
+    plan = Plan(
+        mirror,
+        data.skeleton or spanning_skeleton(shapes),
+        views,
+        [],
+        samples,
+        _hold_out(data, samples, views, seed),
+        0,
+        [],
+    )
 
     rolls = []
     for pattern, view in enumerate(view for view in views if not view.mirrored):

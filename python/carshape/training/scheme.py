@@ -8,7 +8,25 @@ from carshape._arguments import Floats
 from carshape.datasets import Dataset
 
 _OPPOSITES = {"left": "right", "right": "left", "l": "r", "r": "l"}
-_OTHER_SIDE_WORDS = {"near", "off", "far", "port", "starboard", "lf", "rf", "lh", "rh", "fl", "fr", "rl", "rr", "tl", "tr", "bl", "br"}
+_OTHER_SIDE_WORDS = {
+    "near",
+    "off",
+    "far",
+    "port",
+    "starboard",
+    "lf",
+    "rf",
+    "lh",
+    "rh",
+    "fl",
+    "fr",
+    "rl",
+    "rr",
+    "tl",
+    "tr",
+    "bl",
+    "br",
+}
 
 
 def _words(name: str) -> tuple[str, ...]:

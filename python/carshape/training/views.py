@@ -27,7 +27,9 @@ class View:
 
 def _centred(shapes: Complex) -> Complex:
     known = ~np.isnan(shapes)
-    return np.asarray(shapes - np.nansum(shapes, axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1))
+    return np.asarray(
+        shapes - np.nansum(shapes, axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    )
 
 
 def _compare(shapes: Complex, prototype: Complex) -> tuple[Floats, Complex]:
@@ -39,7 +41,9 @@ def _compare(shapes: Complex, prototype: Complex) -> tuple[Floats, Complex]:
     foreign = 1 - common.sum(axis=1) / np.maximum((~np.isnan(shapes)).sum(axis=1), 1)
     # Squared, so that a few labels missing by chance cost little and a whole other set of landmarks costs much.
     lacking = (1 - common.sum(axis=1) / max((~np.isnan(prototype)).sum(), 1)) ** 2
-    return distance + 0.3 * foreign + 0.3 * lacking, np.where(abs(product) > 0, product / (abs(product) + 1e-30), 1) * np.sqrt((size_b + 1e-30) / (size_a + 1e-30))
+    return distance + 0.3 * foreign + 0.3 * lacking, np.where(
+        abs(product) > 0, product / (abs(product) + 1e-30), 1
+    ) * np.sqrt((size_b + 1e-30) / (size_a + 1e-30))
 
 
 def _prototype(shapes: Complex) -> Complex:
@@ -50,7 +54,9 @@ def _prototype(shapes: Complex) -> Complex:
         turned = shapes * _compare(shapes, prototype)[1][:, None]
         gap = turned - prototype
         turned -= np.nansum(gap, axis=1, keepdims=True) / np.maximum((~np.isnan(gap)).sum(axis=1, keepdims=True), 1)
-        prototype = np.where(known.mean(axis=0) > 0.15, np.nansum(turned, axis=0) / np.maximum(known.sum(axis=0), 1), np.nan)
+        prototype = np.where(
+            known.mean(axis=0) > 0.15, np.nansum(turned, axis=0) / np.maximum(known.sum(axis=0), 1), np.nan
+        )
     return prototype
 
 
@@ -81,7 +87,9 @@ def _settle(sides: list[Complex], prototypes: list[Complex]) -> tuple[float, lis
     """K-means. The cost is infinite if a cluster is too small to learn from."""
     for _ in range(6):
         cluster, flipped, distance = _assign(sides, prototypes)
-        if len(prototypes) > 1 and np.bincount(cluster, minlength=len(prototypes)).min() < max(_SMALLEST_CLUSTER, 0.03 * len(cluster)):
+        if len(prototypes) > 1 and np.bincount(cluster, minlength=len(prototypes)).min() < max(
+            _SMALLEST_CLUSTER, 0.03 * len(cluster)
+        ):
             return np.inf, prototypes
         facing = np.where(flipped[:, None], sides[-1], sides[0])
         prototypes = [_prototype(facing[cluster == c]) for c in range(len(prototypes))]
@@ -105,7 +113,9 @@ def _cluster(shapes: Complex, mirror: list[int] | None, seed: int) -> list[str]:
     return [f"view_{c + 1}" + ("_mirrored" if f and lopsided[c] else "") for c, f in zip(cluster, flipped, strict=True)]
 
 
-def sort_into_views(points: Floats, given: list[str | None], mirror: list[int] | None, seed: int) -> tuple[list[View], Integers]:
+def sort_into_views(
+    points: Floats, given: list[str | None], mirror: list[int] | None, seed: int
+) -> tuple[list[View], Integers]:
     """The views, and each object's. Objects with no view join the nearest; if none has one, they are clustered."""
     shapes = as_complex(points)
     stated = given if any(given) else list[str | None](_cluster(shapes, mirror, seed))
