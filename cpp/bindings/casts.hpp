@@ -111,7 +111,7 @@ struct type_caster<carshape::Box> {
 
 /// A vector of structs that are nothing but `Scalar`s, as an array of the shape (n, Tail...).
 template <class Item, class Scalar, ssize_t... Tail>
-struct rows_caster {
+struct RowsCaster {
   static_assert(sizeof(Item) == sizeof(Scalar) * (Tail * ...));
   PYBIND11_TYPE_CASTER(std::vector<Item>, const_name("numpy.ndarray"));
 
@@ -130,11 +130,11 @@ struct rows_caster {
 };
 
 template <>
-struct type_caster<carshape::Points> : rows_caster<carshape::Point, double, 2> {};
+struct type_caster<carshape::Points> : RowsCaster<carshape::Point, double, 2> {};
 template <>
-struct type_caster<std::vector<carshape::Segment>> : rows_caster<carshape::Segment, double, 2, 2> {};
+struct type_caster<std::vector<carshape::Segment>> : RowsCaster<carshape::Segment, double, 2, 2> {};
 template <>
-struct type_caster<std::vector<carshape::Edge>> : rows_caster<carshape::Edge, int, 2> {};
+struct type_caster<std::vector<carshape::Edge>> : RowsCaster<carshape::Edge, int, 2> {};
 
 template <>
 struct type_caster<std::vector<carshape::Symmetric>> {

@@ -10,7 +10,7 @@ using Fixed = Output<std::int16_t>;
 constexpr int kFaintest = 5 << kValueBits;  // cells this far below the peak have under 1% of its vote, and get none
 
 /// exp(-n / 256), by table: a call takes some hundreds of them.
-const auto kDecay = [] {
+const auto kDecay = []() noexcept {
   std::array<float, kFaintest + 1> values{};
   for (int i = 0; i < kFaintest; ++i)
     values[i] = static_cast<float>(std::exp(-Fixed::real(static_cast<std::int16_t>(i))));

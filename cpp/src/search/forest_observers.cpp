@@ -73,9 +73,8 @@ std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const P
                                                      1.0 * blocks - kPatchBlocks - 2 * steps * stride)));
     };
     const int left = first(in_window[k].x, features.columns), top = first(in_window[k].y, features.rows);
-    std::vector<int> places;
-    for (int i = 0; i < side * side; ++i)
-      places.push_back(features.place(left + i % side * stride, top + i / side * stride));
+    std::vector<int> places(static_cast<std::size_t>(side) * side);
+    for (int i = 0; i < count(places); ++i) places[i] = features.place(left + i % side * stride, top + i / side * stride);
     const std::vector<float> posteriors = forest::predict(pattern.classifier, features.values.data(), places, offsets);
     double best = -1;
     Point peak;
@@ -106,8 +105,8 @@ hog::Blocks posterior_map(const forest::Forest& classifier, const Grey& image) {
   require(area(image.size.box()) <= 1e8, "image is larger than the limit of 100 megapixels");
   const FeatureMap features = block_features(image);
   hog::Blocks map{std::max(0, features.rows - 12), std::max(0, features.columns - 12), classifier.outputs, {}};
-  std::vector<int> places;
-  for (int i = 0; i < map.rows * map.columns; ++i) places.push_back(features.place(i % map.columns, i / map.columns));
+  std::vector<int> places(static_cast<std::size_t>(map.rows) * map.columns);
+  for (int i = 0; i < count(places); ++i) places[i] = features.place(i % map.columns, i / map.columns);
   map.values = forest::predict(classifier, features.values.data(), places, features.patch_offsets(4, 4));
   return map;
 }

@@ -114,7 +114,7 @@ Consensus best_hypothesis(const Posterior& posterior, const Observations& observ
                    1 + static_cast<int>(8 * count(observations) * observations[i].confidence / priors.totals.back()),
                    i);
   }
-  double best_score = -INFINITY;
+  double best_score = -HUGE_VAL;
   for (int n = 0; n < options.subsets; ++n, subset.clear(), pivots.clear()) {
     for (int draws = 0; count(pivots) < wanted_rows && draws < 8 * wanted_rows; ++draws) {
       const int drawn = tickets[random.below(count(tickets))];
@@ -160,7 +160,7 @@ Result fit_ransac(const Model& model, const Observations& observations, const Op
     return fit_gaussian(model, observations, weights, options, start);  // nothing to outvote
 
   Result earlier;
-  double earlier_score = -INFINITY;
+  double earlier_score = -HUGE_VAL;
   if (start_is_close || options.subsets == 0) {
     earlier_score = refine(posterior, priors, weights);
     earlier = posterior.result(weights);

@@ -13,7 +13,8 @@ class ShapeFilter {
   void reset(const Points& points, const std::vector<Symmetric>& covariances);
   /// Moves on one frame, and returns the motion.
   Affine predict();
-  void correct(const Points& seen, const std::vector<Symmetric>& covariances);
+  /// `trust`, up to 1, is low for an object that is going out of sight: its last glimpses must not set its course.
+  void correct(const Points& seen, const std::vector<Symmetric>& covariances, double trust);
   /// For a frame without a sighting.
   void coast();
   void rescale(const Affine& new_from_old);

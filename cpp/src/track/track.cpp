@@ -102,9 +102,10 @@ void Track::follow(const ImageView& frame) {
   const int missed = misses;
   std::optional<Alignment> seen = look(frame);
   if (!seen) return yield();
-  surprise = norm(seen->box.centre() - last_.box.centre()) / last_.box.diagonal();
+  const double growth = std::abs(seen->box.diagonal() - last_.box.diagonal());
+  surprise = seen->view == last_.view ? (norm(seen->box.centre() - last_.box.centre()) + growth / 2) / last_.box.diagonal() : 0.02;
   if (seen->view == last_.view) {
-    filter_.correct(seen->points, seen->covariances);
+    filter_.correct(seen->points, seen->covariances, std::min(1.0, square(square(shown_share(*model_, *seen) / 0.9))));
   } else {
     filter_.reset(seen->points, seen->covariances);
   }

@@ -26,6 +26,7 @@ class Track {
   Fit fit(const ImageView& frame) const;
 
   const Box& box() const { return last_.box; }
+  int view() const { return last_.view; }
   bool just_regained() const { return misses == 0 && missed_before_ > 0; }
   double shown() const { return shown_share(*model_, last_); }
 
@@ -44,7 +45,7 @@ class Track {
   ShapeFilter filter_, predicted_filter_;
   Thumbnail recent_, clearest_;
   std::vector<double> view_chances_;
-  double score_ = 0, clarity_ = -INFINITY;
+  double score_ = 0, clarity_ = -HUGE_VAL;
   int missed_before_ = 0;  // `misses` before this frame, for yield()
 };
 

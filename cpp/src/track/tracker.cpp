@@ -11,6 +11,7 @@ constexpr Size kLargestTile{320, 256};
 constexpr int kPixelBudget = 100000, kVerdictBudget = 4, kAlignBudget = 1;
 constexpr double kWeakestProposal = -2.5;                  // a logit
 constexpr double kLeastShown = 0.5, kClearlyShown = 0.75;  // shares of an object's landmarks
+constexpr double kCrowded = 0.15;  // the share of a box that lies in another
 constexpr int kMostTracks = 256;
 
 }  // namespace
@@ -79,14 +80,15 @@ class Tracker::State {
     return first || cut;
   }
 
-  /// Where two tracks meet, one that shows little and has strayed from its course has caught on the other's object.
+  /// Where two tracks meet, one that strays from its course has caught on the other's object.
   /// If both are on one object, the one that foresaw it worse yields.
   void settle_disputes() {
     const auto caught = [](const Track& track, const Track& other) {
       const double behind = share_inside(track.box(), other.box());
+      if (behind < kCrowded || other.just_regained()) return false;
       // Parts of two objects can pass for one, so a track is not won back while it is still much behind another.
-      if (track.just_regained() && !other.just_regained() && behind > 0.2) return track.shown() < 0.9;
-      return track.shown() < std::min(kClearlyShown, other.shown() - 0.15) && (behind > 0.8 || track.surprise > 0.015);
+      if (track.just_regained() || track.surprise > other.surprise + 0.012) return true;
+      return track.shown() < std::min(kClearlyShown, other.shown() - 0.15) && behind > 0.8;
     };
     for (Track& a : tracks_) {
       for (Track& b : tracks_) {
@@ -107,16 +109,16 @@ class Tracker::State {
 
   bool is_crowded(const Box& box) const {
     return std::any_of(tracks_.begin(), tracks_.end(),
-                       [&](const Track& t) { return t.misses == 0 && share_inside(box, t.box()) > 0.2; });
+                       [&](const Track& t) { return t.misses == 0 && share_inside(box, t.box()) > kCrowded; });
   }
 
   /// A lost track nearby that looks the same gets its object back; otherwise a new one starts.
   Track& start(const ImageView& frame, const Alignment& alignment) {
     const Box box = box_of(model_.data(), alignment.view, alignment.points);
     for (Track& track : tracks_) {
-      if (track.misses == 0 || overlap(track.box(), box) < 0.2 ||
-          track.likeness(frame, box) < (track.unconfirmed ? 0.8 : 0.4))
-        continue;
+      if (track.misses == 0 || overlap(track.box(), box) < 0.2) continue;
+      const bool expected = !track.unconfirmed && track.view() == alignment.view;
+      if (!expected && track.likeness(frame, box) < (track.unconfirmed ? 0.8 : 0.4)) continue;
       track.restart(frame, alignment);
       return track;
     }
@@ -126,6 +128,8 @@ class Tracker::State {
   void adopt(const ImageView& frame, const Alignment& alignment) {
     const Box box = box_of(model_.data(), alignment.view, alignment.points);
     if (count(tracks_) >= kMostTracks || is_followed(alignment.box) || is_followed(box)) return;
+    const auto awaited = [&](const Track& t) { return t.misses > 0 && !t.unconfirmed && overlap(t.box(), box) > 0.2; };
+    if (is_crowded(box) && std::any_of(tracks_.begin(), tracks_.end(), awaited)) return;
     if (shown_share(model_.data(), alignment) > (is_crowded(box) ? kClearlyShown : kLeastShown))
       start(frame, alignment);
   }
