@@ -28,7 +28,7 @@ def photos(tmp_path):
 
 def test_demo(tmp_path):
     words = run("demo", cwd=tmp_path).stdout.split()
-    assert float(words[words.index("of") + 1]) < 6
+    assert float(words[words.index("error") + 2]) < 6
     assert PIL.Image.open(tmp_path / "carshape-out/demo.gif").n_frames == 40
     assert (tmp_path / "carshape-out/demo.png").is_file()
 

@@ -25,6 +25,20 @@ TEST(Warp, ReproducesARampUnderAnyMap) {
   }
 }
 
+TEST(Grey, MatchesTheFormulaAtEveryWidth) {
+  const Grey source = noise_image({320, 1});
+  for (const int channels : {3, 4}) {
+    for (int width = 1; width < 70; ++width) {
+      const std::vector<std::uint8_t> row(source.pixels.begin(), source.pixels.begin() + width * channels);
+      const Grey grey = to_grey({row.data(), width, 1, 0, channels});
+      for (int x = 0; x < width; ++x) {
+        const std::uint8_t* bgr = &row[x * channels];
+        ASSERT_NEAR(grey.pixels[x], 0.114 * bgr[0] + 0.587 * bgr[1] + 0.299 * bgr[2], 0.51);
+      }
+    }
+  }
+}
+
 TEST(Warp, AveragesFineStripesAway) {
   Grey stripes({400, 400});
   for (int i = 0; i < count(stripes.pixels); ++i) stripes.pixels[i] = i % 2 == 0 ? 0 : 200;

@@ -10,7 +10,7 @@ from carshape.model import Model, load
 from carshape.tracker import Tracker
 
 if TYPE_CHECKING:
-    from carshape import export, forest, hog, pgh, shape
+    from carshape import drawing, export, forest, hog, pgh, shape, synthetic
     from carshape.datasets import Dataset, read_dataset
     from carshape.drawing import draw
     from carshape.evaluation import Report, evaluate
@@ -29,6 +29,7 @@ __all__ = [
     "Tracker",
     "cpu_level",
     "draw",
+    "drawing",
     "evaluate",
     "export",
     "forest",
@@ -38,6 +39,7 @@ __all__ = [
     "read_dataset",
     "read_image",
     "shape",
+    "synthetic",
     "train",
 ]
 

@@ -6,21 +6,47 @@
 namespace carshape {
 namespace {
 
-template <int Channels>
-void to_grey(const std::uint8_t* __restrict pixels, int count, std::uint8_t* __restrict grey) {
-  for (int x = 0; x < count; ++x, pixels += Channels) {  // BT.601, rounded as OpenCV rounds it
-    grey[x] = static_cast<std::uint8_t>((pixels[0] * 3735 + pixels[1] * 19235 + pixels[2] * 9798 + (1 << 14)) >> 15);
-  }
-}
-
-inline void to_grey(const std::uint8_t* pixels, int channels, int count, std::uint8_t* grey) {
-  (channels == 3 ? to_grey<3> : to_grey<4>)(pixels, count, grey);
-}
-
 /// Calls run(first) for runs of `Length` items that cover [0, count), overlapping at the end: no scalar tail.
 template <int Length, class Run>
 inline void in_runs(int count, const Run& run) {
   for (int first = 0; first < count; first += Length) run(greater(0, lesser(first, count - Length)));
+}
+
+/// kWords pixels, one in each word: blue, green, red and a byte to ignore. Reads no byte past them.
+template <int Channels>
+inline Integers load_pixels(const std::uint8_t* pixels) {
+  if constexpr (Channels == 4) return load<Integers>(pixels);
+#if defined(__AVX512F__)
+  const Integers order = Integers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x030303 + 0x020100;
+  return (Integers)_mm512_maskz_permutexvar_epi8(~0ULL, (__m512i)order, _mm512_maskz_loadu_epi8(~0ULL >> 16, pixels));
+#elif defined(__AVX2__)
+  const Integers order = Integers{0, 3, 6, 9, 4, 7, 10, 13} * 0x010101 + 0x020100;
+  return (Integers)_mm256_shuffle_epi8(_mm256_set_m128i(load<__m128i>(pixels + 8), load<__m128i>(pixels)),
+                                       (__m256i)order);
+#else
+  return Integers{load<int>(pixels), load<int>(pixels + 3), load<int>(pixels + 6), load<int>(pixels + 8) >> 8};
+#endif
+}
+
+/// BT.601, rounded as OpenCV rounds it.
+template <int Channels>
+void to_grey(const std::uint8_t* pixels, int count, std::uint8_t* grey) {
+  constexpr int kBlue = 3735, kGreen = 19235, kRed = 9798, kHalf = 1 << 14;
+  if (count < kWords) {
+    for (int x = 0; x < count; ++x, pixels += Channels) {
+      grey[x] = static_cast<std::uint8_t>((pixels[0] * kBlue + pixels[1] * kGreen + pixels[2] * kRed + kHalf) >> 15);
+    }
+    return;
+  }
+  in_runs<kWords>(count, [&](int x) {
+    const Integers words = load_pixels<Channels>(pixels + x * Channels);
+    const Integers ends = add_short_products(Integers{} + kHalf, words & 0xff00ff, Integers{} + (kRed << 16 | kBlue));
+    narrow(grey + x, add_short_products(ends, words >> 8 & 255, Integers{} + kGreen) >> 15);
+  });
+}
+
+inline void to_grey(const std::uint8_t* pixels, int channels, int count, std::uint8_t* grey) {
+  (channels == 3 ? to_grey<3> : to_grey<4>)(pixels, count, grey);
 }
 
 template <int Taps>

@@ -74,7 +74,8 @@ std::vector<shape::Observation> observe_posteriors(const Canvas& canvas, const P
     };
     const int left = first(in_window[k].x, features.columns), top = first(in_window[k].y, features.rows);
     std::vector<int> places(static_cast<std::size_t>(side) * side);
-    for (int i = 0; i < count(places); ++i) places[i] = features.place(left + i % side * stride, top + i / side * stride);
+    for (int i = 0; i < count(places); ++i)
+      places[i] = features.place(left + i % side * stride, top + i / side * stride);
     const std::vector<float> posteriors = forest::predict(pattern.classifier, features.values.data(), places, offsets);
     double best = -1;
     Point peak;

@@ -35,7 +35,8 @@ void ShapeFilter::correct(const Points& seen, const std::vector<Symmetric>& cova
                         square((swell + 2 * growth_) / (3 * kJitter));
   activity_ = std::max(0.7 * activity_, square(motion) / (1 + square(motion)));
   const double pose_gain = 0.1 + 0.9 * activity_;
-  const double velocity_gain = trust * std::max(corrections_++ == 0 ? activity_ : 0.0, 0.5 * square(pose_gain)) / std::max(gap_, 1);
+  const double velocity_gain =
+      trust * std::max(corrections_++ == 0 ? activity_ : 0.0, 0.5 * square(pose_gain)) / std::max(gap_, 1);
   velocity_ = (0.9 + 0.1 * activity_) * velocity_ + velocity_gain * shift;
   growth_ = std::clamp(0.9 * growth_ + 0.5 * velocity_gain * swell, -0.1, 0.1);
   gap_ = 0;

@@ -103,7 +103,9 @@ void Track::follow(const ImageView& frame) {
   std::optional<Alignment> seen = look(frame);
   if (!seen) return yield();
   const double growth = std::abs(seen->box.diagonal() - last_.box.diagonal());
-  surprise = seen->view == last_.view ? (norm(seen->box.centre() - last_.box.centre()) + growth / 2) / last_.box.diagonal() : 0.02;
+  surprise = seen->view == last_.view
+                 ? (norm(seen->box.centre() - last_.box.centre()) + growth / 2) / last_.box.diagonal()
+                 : 0.02;
   if (seen->view == last_.view) {
     filter_.correct(seen->points, seen->covariances, std::min(1.0, square(square(shown_share(*model_, *seen) / 0.9))));
   } else {

@@ -11,7 +11,7 @@ constexpr Size kLargestTile{320, 256};
 constexpr int kPixelBudget = 100000, kVerdictBudget = 4, kAlignBudget = 1;
 constexpr double kWeakestProposal = -2.5;                  // a logit
 constexpr double kLeastShown = 0.5, kClearlyShown = 0.75;  // shares of an object's landmarks
-constexpr double kCrowded = 0.15;  // the share of a box that lies in another
+constexpr double kCrowded = 0.15;                          // the share of a box that lies in another
 constexpr int kMostTracks = 256;
 
 }  // namespace
