@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     test_cases, random = cases(options.data / "horse/test.json"), np.random.default_rng(0)
     order, (spoilt, bad) = random.permutation(len(data)), _spoilt(data, random)
     variants = {
-        f"{count} horses": data.subset(data[n] for n in sorted(order[:count])) for count in (20, 50, 150, len(data))
+        f"{count} horses": data.subset(data[n] for n in sorted(order[:count])) for count in (len(data), 150, 50, 20)
     }
     variants |= {
         "All, without views": replace(data, items=[replace(item, view=None) for item in data]),

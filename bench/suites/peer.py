@@ -10,6 +10,7 @@ from carshape.datasets import Dataset
 from carshape.training.scheme import mirror_pairs
 from suites.common import Call, Case
 
+_ABSENT = 0x7FFFFFFF  # how dlib marks a part that is not labelled
 TUNED = {
     "cascade_depth": 15,
     "nu": 0.06,
@@ -38,9 +39,12 @@ class Predictor:
         options, random = dlib.shape_predictor_training_options(), np.random.default_rng(0)
         for name, value in (TUNED if tuned else {}).items():
             setattr(options, name, value)
-        options.oversampling_amount = 2 if brief else options.oversampling_amount
+        if brief:
+            options.oversampling_amount, options.num_test_splits = 2, 3
         for view in sorted({_pooled(case.item.view) for case in training}):
-            own = [case for case in training if _pooled(case.item.view) == view][: 25 if brief else None]
+            own = [case for case in training if _pooled(case.item.view) == view]
+            if brief:  # dlib is slow to fill in absent parts
+                own = sorted(own, key=lambda case: -case.item.labelled.sum())[:6]
             facing = [self._facing(case, case.item.box) for case in own]
             landmarks = np.flatnonzero(np.isfinite([points[:, 0] for _, _, points in facing]).mean(axis=0) > 0.1)
             images, objects = [], []
@@ -48,9 +52,7 @@ class Predictor:
                 rough = size * np.exp(random.normal(0, 0.06, 2))
                 corner = np.add((x, y), (size - rough) / 2) + random.normal(0, 0.04, 2) * size
                 parts = [
-                    dlib.point(*np.round(p).astype(int).tolist())
-                    if np.isfinite(p[0])
-                    else dlib.point(2**63 - 1, 2**63 - 1)
+                    dlib.point(*np.round(p).astype(int).tolist()) if np.isfinite(p[0]) else dlib.point(_ABSENT, _ABSENT)
                     for p in points[landmarks]
                 ]
                 occluded = n // len(own) % 2 == 1

@@ -1,13 +1,15 @@
-"""How training grows with the number of objects, and alignment with the number of landmarks."""
+"""Growth with the length of a video, the number of landmarks and the number of training objects."""
 
 import resource
 from argparse import Namespace
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import carshape
+from carshape import synthetic
 from suites.common import duration, medians, seconds, table
 
 
@@ -30,12 +32,24 @@ def _landmark_row(horses: carshape.Dataset, count: int) -> list[object]:
         boxes=[item.box for item in horses],
         views=[item.view for item in horses],
     )
-    model = carshape.train(data, effort=0.5, progress=False)
+    model = carshape.train(data, effort=0.1, progress=False)
     calls = [partial(model.align, item.photo.read(grey=True), item.box, view=item.view) for item in data]
     return [count, duration(medians({"": calls})[""])]
 
 
+def _long_video(model: carshape.Model) -> None:
+    frames = [frame[::2, ::2, 1].copy() for frame, _ in synthetic.drive(50)]
+    frames += frames[::-1]
+    tracker, resident = carshape.Tracker(model), []
+    for n in range(100_000):
+        tracker.update(frames[n % len(frames)])
+        if n in (999, 99_999):
+            resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize())
+    print(f"\nResident memory grew by {(resident[1] - resident[0]) / 1e6:.1f} MB from frame 1,000 to 100,000.")
+
+
 def run(options: Namespace) -> None:
+    _long_video(carshape.load(options.model))
     horses, cars = (
         carshape.read_dataset(options.data / "horse/train.json")[:100],
         carshape.read_dataset(options.data / "cars/train.json"),
@@ -43,11 +57,11 @@ def run(options: Namespace) -> None:
     table("Number of landmarks", ["Landmarks", "`align`"], (_landmark_row(horses, count) for count in (4, 200)))
 
     def row(data: carshape.Dataset) -> list[object]:
-        took = seconds(partial(carshape.train, data, effort=0.05, progress=False))
+        took = seconds(partial(carshape.train, data, effort=0.02, progress=False))
         return [len(data), duration(took), f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"]
 
     table(
-        "Training at an effort of 0.05",
+        "Training at an effort of 0.02",
         ["Cars", "Time", "Peak memory so far"],
         (row(_repeated(cars, times)) for times in (1, 10)),
     )

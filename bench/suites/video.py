@@ -1,9 +1,9 @@
 """Detection beside dlib's HOG detector, and tracking."""
 
 import json
-import resource
 import runpy
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -11,7 +11,6 @@ import dlib
 import numpy as np
 
 import carshape
-from carshape import synthetic
 from carshape._arguments import Image
 from carshape._core import overlap
 from carshape.cli.video import open_source
@@ -19,7 +18,7 @@ from suites.common import Case, cases, duration, medians, seconds, table
 from suites.peer import rectangle
 
 
-def _dlib_detector(training: list[Case]) -> dlib.fhog_object_detector:
+def _dlib_detector(training: list[Case]) -> Callable[[Image], object]:
     """Eight filters, one for each view, briefly trained: enough for timing."""
     filters, settings = [], dlib.simple_object_detector_training_options()
     settings.num_threads, settings.C, settings.epsilon, settings.upsample_limit = 1, 5, 0.1, 0
@@ -30,7 +29,7 @@ def _dlib_detector(training: list[Case]) -> dlib.fhog_object_detector:
         filters.append(
             dlib.train_simple_object_detector([c.grey for c in own], [[rectangle(c.item.box)] for c in own], settings)
         )
-    return dlib.simple_object_detector(filters)
+    return partial(dlib.fhog_object_detector.run_multiple, filters, upsample_num_times=0)
 
 
 def _detection(options: Namespace, model: carshape.Model) -> None:
@@ -136,14 +135,6 @@ def _costs(options: Namespace, model: carshape.Model) -> None:
         ]
     )
 
-    frames = [frame[..., 1].copy() for frame, _ in synthetic.drive(50)]
-    tracker, resident = carshape.Tracker(model), []
-    for n in range(100_000):
-        tracker.update(frames[n % 50])
-        if n in (999, 99_999):
-            with open("/proc/self/statm") as status:
-                resident.append(int(status.read().split()[1]) * resource.getpagesize())
-    rows.append(["Growth of resident memory from frame 1,000 to 100,000 (MB)", (resident[1] - resident[0]) / 1e6])
     table("Tracking cost and steadiness", ["", "Measured"], rows)
 
 

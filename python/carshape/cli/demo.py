@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from PIL.Image import Dither, Quantize
 
 import carshape
 from carshape import _core
@@ -51,8 +52,8 @@ def demo(
         fits = tracker.update(frame)
         errors += [error(found, truth) for found in fits[:1]]
         frames.append(to_pillow(carshape.draw(frame, fits)))
-    palette = frames[len(frames) // 2].quantize(255)
-    first, *rest = (frame.quantize(palette=palette, dither=0) for frame in frames)  # type: ignore[arg-type]
+    palette = frames[len(frames) // 2].quantize(255, Quantize.MAXCOVERAGE)  # keeps the rare colours of the points
+    first, *rest = (frame.quantize(palette=palette, dither=Dither.NONE) for frame in frames)
     with replacing(clip) as draft:
         first.save(draft, save_all=True, append_images=rest, duration=70, loop=0)
     mean = np.mean(errors or [np.nan])
