@@ -16,7 +16,7 @@ def score(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "bound"), [("photos", 3.9), ("occluded", 6.5), ("street_test", 5.0), ("catalogue", 2.5)]
+    ("name", "bound"), [("photos", 3.7), ("occluded", 6.3), ("street_test", 5.0), ("catalogue", 2.5)]
 )
 def test_our_figures_are_the_scorers(shared, score, tmp_path, name, bound):
     labels = shared / f"data/cars/{name}.json"

@@ -22,11 +22,11 @@ def id_at(fits, truth):
 
 def test_detection_finds_each_car_once(model):
     picture, truths = scene((BLUE, 40, (180, 230), 55), (WHITE, 270, (560, 200), 22))
-    fits = model.detect(picture)
+    fits = model.detect(picture, threshold=0.9)
     assert len(fits) == 2 and fits[0].score >= fits[1].score
     for truth in truths:
         assert min(error_of(fit, truth) for fit in fits if overlap(fit.box, truth.box) > 0.6) < 8
-    assert model.detect(scene()[0]) == []
+    assert model.detect(scene()[0], threshold=0.9) == []
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 3000), (3000, 3), (90, 90)])

@@ -66,7 +66,7 @@ struct AlignOptions {
 };
 
 struct DetectOptions {
-  double threshold = 0.4;
+  double threshold = 0.5;
   double min_size = 80;  ///< The longer side, in px, of the smallest object wanted.
 };
 
