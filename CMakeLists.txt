@@ -3,7 +3,7 @@ project(carshape VERSION 0.1.0 LANGUAGES CXX)
 
 option(CARSHAPE_TESTS "Build the C++ tests" OFF)
 option(CARSHAPE_BENCHMARKS "Build the C++ benchmarks" OFF)
-option(CARSHAPE_PYTHON "Build the Python extension" ${SKBUILD})
+option(CARSHAPE_PYTHON "Build the Python extension" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
