@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -100,3 +101,24 @@ def test_what_cannot_be_trained_on_is_refused():
         carshape.train(Dataset.from_arrays(images, points[:, :2]))
     with pytest.raises(TypeError, match="Dataset"):
         carshape.train("labels.json")
+
+
+def test_boxes_that_cannot_be_right_are_left_out_and_named():
+    data = kite_set(12)
+    data[0].box, data[1].box = (900, 900, 100, 100), (0, 0, 2, 2)
+    plan = make_plan(data, 0)
+    assert [suspect.item for suspect in plan.suspects] == data.items[:2]
+    assert {sample.item for sample in plan.samples} == set(data.items[2:])
+    with pytest.raises(carshape.DatasetError, match="outside the image"):
+        make_plan(data[:6], 0)
+
+
+def test_a_pair_on_the_wrong_sides_throughout_a_view_is_exchanged():
+    data = synthetic.dataset(8)
+    back = next(item for item in data if item.view == "back")
+    crossed = back.points.copy()
+    crossed[[12, 13]] = crossed[[13, 12]]
+    data.items = [replace(back, points=crossed.copy()) for _ in range(12)]
+    plan = make_plan(data, 0)
+    assert "left_mirror and right_mirror" in plan.suspects[0].reason
+    np.testing.assert_array_equal(plan.samples[0].points, back.points)

@@ -79,7 +79,7 @@ class Looker {
   Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
 
   std::optional<Observations> published(const Points& shape, int round) {
-    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kEdgeReaches{45, 28, 16, 10, 6};  // standard px
+    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kEdgeReaches{50, 40, 30, 22, 16, 14};  // standard px
     const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches : kEdgeReaches;
     if (round >= count(reaches)) return std::nullopt;
     looks.sightings.clear();

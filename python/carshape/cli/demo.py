@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from PIL.Image import Dither, Quantize
+from PIL.Image import Dither
 
 import carshape
 from carshape import _core
@@ -21,7 +21,7 @@ def demo(
     model: ModelOption = None,
 ) -> None:
     """Render a partly hidden car, align it, and track another through a short clip."""
-    from carshape import synthetic
+    from carshape import drawing, synthetic
     from carshape.images import to_pillow, write_image
 
     loaded, clip = carshape.load(model), output.with_suffix(".gif")
@@ -52,7 +52,9 @@ def demo(
         fits = tracker.update(frame)
         errors += [error(found, truth) for found in fits[:1]]
         frames.append(to_pillow(carshape.draw(frame, fits)))
-    palette = frames[len(frames) // 2].quantize(255, Quantize.MAXCOVERAGE)  # keeps the rare colours of the points
+    # The points' colours are rare, so bands of them join the frame that the palette is made from.
+    bands = np.repeat(np.array([drawing.SEEN, drawing.FILLED_IN, drawing.WIRE], np.uint8), 12, axis=0)[:, None]
+    palette = to_pillow(np.vstack([frame, bands.repeat(frame.shape[1], axis=1)])).quantize(255)
     first, *rest = (frame.quantize(palette=palette, dither=Dither.NONE) for frame in frames)
     with replacing(clip) as draft:
         first.save(draft, save_all=True, append_images=rest, duration=70, loop=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from carshape import shape
+from carshape import _core, shape
 from carshape._arguments import Floats, Integers, bounds
 from carshape.datasets import Dataset, Item, Photo
 from carshape.errors import DatasetError
@@ -64,6 +64,15 @@ def _in_box(points: Floats, item: Item) -> Floats:
 
 def _is_usable(points: Floats) -> bool:
     return (~np.isnan(points[:, 0])).sum() >= 2 and max(bounds(points)[2:]) >= 1
+
+
+def _flaw(item: Item) -> str | None:
+    """Why the object cannot be learnt from, if it cannot."""
+    if _core.overlap(item.box, (0, 0, *item.photo.size())) == 0:
+        return "its box lies outside the image"
+    if np.nanmedian(np.linalg.norm(_in_box(item.points, item), axis=1)) > 1:
+        return "its points lie far outside its box, which should be x, y, width, height"
+    return "its box is too thin" if max(item.box[2:]) > 50 * min(item.box[2:]) else None
 
 
 def _hold_out(data: Dataset, samples: list[Sample], views: list[View], seed: int) -> set[Photo]:
@@ -132,11 +141,11 @@ def _common_landmarks(samples: list[Sample]) -> Integers:
 def make_plan(data: Dataset, seed: int) -> Plan:
     if len(data.names) < 3:
         raise DatasetError(f"training needs at least 3 landmarks, and the labels have {len(data.names)}")
-    items = [item for item in data if _is_usable(item.points)]
+    flawed = {item: Suspect(item, f"{flaw}; left out") for item in data if (flaw := _flaw(item))}
+    items = [item for item in data if _is_usable(item.points) and item not in flawed]
     if len(items) < FEWEST_OBJECTS:
-        raise DatasetError(
-            f"training needs at least {FEWEST_OBJECTS} objects with two or more landmarks, and there are {len(items)}"
-        )
+        problem = f"training needs at least {FEWEST_OBJECTS} objects with two or more landmarks, and has {len(items)}"
+        raise DatasetError("\n  ".join([problem, *map(str, list(flawed.values())[:5])]))
     pairs = mirror_pairs(data)
     mirror = pairs or list(range(len(data.names)))
     shapes = np.array([_in_box(item.points, item) for item in items])
@@ -162,7 +171,7 @@ def make_plan(data: Dataset, seed: int) -> Plan:
         samples,
         _hold_out(data, samples, views, seed),
         0,
-        [],
+        list(flawed.values()),
     )
 
     rolls = []
