@@ -10,12 +10,15 @@ using Fixed = Output<std::int16_t>;
 constexpr int kFaintest = 5 << kValueBits;  // cells this far below the peak have under 1% of its vote, and get none
 
 /// exp(-n / 256), by table: a call takes some hundreds of them.
-const auto kDecay = []() noexcept {
-  std::array<float, kFaintest + 1> values{};
-  for (int i = 0; i < kFaintest; ++i)
-    values[i] = static_cast<float>(std::exp(-Fixed::real(static_cast<std::int16_t>(i))));
-  return values;
-}();
+const std::array<float, kFaintest + 1>& decays() {
+  static const auto table = [] {
+    std::array<float, kFaintest + 1> values{};
+    for (int i = 0; i < kFaintest; ++i)
+      values[i] = static_cast<float>(std::exp(-Fixed::real(static_cast<std::int16_t>(i))));
+    return values;
+  }();
+  return table;
+}
 
 struct Peak {
   int heat, column, row;
@@ -35,6 +38,7 @@ Peak find_peak(const Fixed& output, int landmark) {
 
 Sighting read_landmark(const Fixed& output, Size window, int landmark) {
   const LandmarkHead head(window, output.layout);
+  const auto& decay = decays();
   const Peak peak = find_peak(output, landmark);
   const auto column = [&](int step) { return std::clamp(peak.column + step, 0, output.layout.columns - 1); };
   const auto row = [&](int step) { return std::clamp(peak.row + step, 0, output.layout.rows - 1); };
@@ -53,7 +57,7 @@ Sighting read_landmark(const Fixed& output, Size window, int landmark) {
       const auto value = [&](LandmarkHead::Quantity quantity) {
         return static_cast<float>(output.cell(x, y)[head.channel(quantity, landmark)]);
       };
-      const float weight = kDecay[drop(x, y)];
+      const float weight = decay[drop(x, y)];
       const float vote_x = static_cast<float>(x - peak.column) + value(LandmarkHead::kOffsetX) / kUnit;
       const float vote_y = static_cast<float>(y - peak.row) + value(LandmarkHead::kOffsetY) / kUnit;
       total += weight;
