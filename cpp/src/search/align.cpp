@@ -79,8 +79,12 @@ class Looker {
   Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
 
   std::optional<Observations> published(const Points& shape, int round) {
-    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kEdgeReaches{50, 40, 30, 22, 16, 14};  // standard px
-    const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches : kEdgeReaches;
+    // In standard px. Unlabelled edges mislead more over a long reach, so theirs shrinks sooner.
+    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kLabelReaches{50, 40, 30, 22, 16, 14},
+        kEdgeReaches{45, 28, 16, 10, 6};
+    const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches
+                                         : observer_ == Observer::kPgh     ? kLabelReaches
+                                                                           : kEdgeReaches;
     if (round >= count(reaches)) return std::nullopt;
     looks.sightings.clear();
     if (observer_ == Observer::kPosterior) return observe_posteriors(canvas, pattern_, shape, reaches[round]);

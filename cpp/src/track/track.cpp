@@ -41,24 +41,22 @@ void Track::restart(const ImageView& frame, const Alignment& alignment) {
   view_chances_.assign(model_->views.size(), 0);
   view_chances_[last_.view] = 1;
   missed_before_ = 0;
-  remember(frame);
+  glimpse_ = Thumbnail(frame, last_.box);
+  remember();
 }
 
-void Track::remember(const ImageView& frame) {
+void Track::remember() {
   score_ = score_of(*model_, last_);
   misses = 0;
   unconfirmed = false;
-  recent_ = Thumbnail(frame, last_.box);
+  recent_ = glimpse_;
   // An occluder creeps into the recent look, so the last clear one is kept too.
   clarity_ -= 0.02;
   if (last_.object[kVisible] > clarity_ - 0.3) clearest_ = recent_;
   clarity_ = std::max(clarity_, last_.object[kVisible]);
 }
 
-double Track::likeness(const ImageView& frame, const Box& box) const {
-  const Thumbnail now(frame, box);
-  return std::max(now.likeness(recent_), now.likeness(clearest_));
-}
+double Track::likeness(const Thumbnail& now) const { return std::max(now.likeness(recent_), now.likeness(clearest_)); }
 
 std::optional<Alignment> Track::look(const ImageView& frame) {
   Alignment seen = align(*model_, frame, {}, last_.points, {.view = last_.view});
@@ -71,8 +69,9 @@ std::optional<Alignment> Track::look(const ImageView& frame) {
   const double swell = seen.box.diagonal() / last_.box.diagonal();
   if (shown_share(*model_, seen) < (misses > 0 ? kRegained : kKept) || swell < 0.7 || swell > 1.4) return std::nullopt;
   // The window that was predicted is compared too, since a change of view changes the box.
+  glimpse_ = Thumbnail(frame, seen.box);
   const double wanted = unconfirmed ? 2 * kSameLook : kSameLook;
-  if (likeness(frame, seen.box) < wanted && (seen.view == last_.view || likeness(frame, last_.box) < wanted))
+  if (likeness(glimpse_) < wanted && (seen.view == last_.view || likeness({frame, last_.box}) < wanted))
     return std::nullopt;
   return seen;
 }
@@ -114,7 +113,7 @@ void Track::follow(const ImageView& frame) {
   last_ = std::move(*seen);
   last_.points = filter_.points();
   last_.box = box_of(*model_, last_.view, last_.points);
-  remember(frame);
+  remember();
   missed_before_ = missed;
 }
 

@@ -22,7 +22,7 @@ class Track {
   void yield();
   void rescale(const Affine& new_from_old);
   /// How much the region looks like this object, from -1 to 1.
-  double likeness(const ImageView& frame, const Box& box) const;
+  double likeness(const Thumbnail& now) const;
   Fit fit(const ImageView& frame) const;
 
   const Box& box() const { return last_.box; }
@@ -38,12 +38,12 @@ class Track {
  private:
   std::optional<Alignment> look(const ImageView& frame);
   void reconsider_view(const ImageView& frame, Alignment& seen, bool doubtful);
-  void remember(const ImageView& frame);
+  void remember();
 
   const ModelData* model_;
   Alignment last_, predicted_;
   ShapeFilter filter_, predicted_filter_;
-  Thumbnail recent_, clearest_;
+  Thumbnail glimpse_, recent_, clearest_;
   std::vector<double> view_chances_;
   double score_ = 0, clarity_ = -HUGE_VAL;
   int missed_before_ = 0;  // `misses` before this frame, for yield()

@@ -14,6 +14,16 @@ constexpr double kLeastShown = 0.5, kClearlyShown = 0.75;  // shares of an objec
 constexpr double kCrowded = 0.15;                          // the share of a box that lies in another
 constexpr int kMostTracks = 256;
 
+/// A grid of the frame's pixels that is as cheap to read whatever the frame's size.
+ImageView sparse_view(ImageView frame) {
+  const int across = std::max(1, frame.width / 64), down = std::max(1, frame.height / 32);
+  frame.width /= across;
+  frame.height /= down;
+  frame.pixel_stride *= across;
+  frame.row_stride *= down;
+  return frame;
+}
+
 }  // namespace
 
 class Tracker::State {
@@ -70,7 +80,8 @@ class Tracker::State {
   bool enter(const ImageView& frame) {
     check_image(frame);
     resize(frame);
-    const Thumbnail now(frame, extent(frame));
+    const ImageView sparse = sparse_view(frame);
+    const Thumbnail now(sparse, extent(sparse));
     const bool first = !scene_.has_value(), cut = !first && now.likeness(*scene_) < 0.5 && now.likeness(now) > 0.5;
     scene_ = now;
     if (cut) {
@@ -118,7 +129,7 @@ class Tracker::State {
     for (Track& track : tracks_) {
       if (track.misses == 0 || overlap(track.box(), box) < 0.2) continue;
       const bool expected = !track.unconfirmed && track.view() == alignment.view;
-      if (!expected && track.likeness(frame, box) < (track.unconfirmed ? 0.8 : 0.4)) continue;
+      if (!expected && track.likeness({frame, box}) < (track.unconfirmed ? 0.8 : 0.4)) continue;
       track.restart(frame, alignment);
       return track;
     }
