@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import carshape
+from conftest import KITE_NAMES, kites
 
 CONTENT = Path(carshape.model.BUNDLED).read_bytes()
 
@@ -13,6 +14,24 @@ def test_saving_gives_the_same_bytes(model, tmp_path):
     model.save(tmp_path / "ü" / "copy.model")
     assert (tmp_path / "ü" / "copy.model").read_bytes() == CONTENT
     assert len(CONTENT) < 12e6
+
+
+def test_a_version_1_file_opens_whole(tmp_path):
+    """The file was saved by the release that wrote version 1, after training narrow networks on kites."""
+    path = Path(__file__).with_name("kite-version-1.model")
+    assert path.read_bytes()[8] == 1
+    old = carshape.load(path)
+    old.save(tmp_path / "new.model")
+    new = carshape.load(tmp_path / "new.model")
+    assert old.names == new.names == KITE_NAMES
+    for image, points in zip(*kites(4, seed=9), strict=True):
+        box = np.r_[points.min(axis=0) + 4, np.ptp(points, axis=0)]
+        for method in carshape.model.METHODS:
+            np.testing.assert_array_equal(
+                new.align(image, box, method=method).points, old.align(image, box, method=method).points
+            )
+        for fit in old.align(image, box), old.align(image, box, observer="votes"), old.detect(image)[0]:
+            assert np.linalg.norm(fit.points - points, axis=1).mean() < 2 and fit.inliers.all() and fit.score > 0.5
 
 
 def flipped(place):

@@ -1,5 +1,6 @@
 """Error and time beside dlib, what each part adds, confidence, and the choice of view."""
 
+import itertools
 import os
 import pickle
 import subprocess
@@ -21,16 +22,19 @@ SETS = ("photos", "occluded", "street_test", "catalogue")
 ABLATION = {
     "Coarse network and shape fit (`fast`)": {"method": "fast"},
     "+ fine network and voting forests": {"observer": "votes"},
-    "+ close network (`robust`)": {},
-    "`robust` without the forests": {"observer": "network"},
+    "Close network in place of the forests (`robust`)": {},
+    "Close network and forests": {"observer": "both"},
     "`robust` with a plain Gaussian fit for RANSAC": {"regulariser": "gaussian"},
 }
 
 
-def _calls(model: carshape.Model, photos: list[Case], view: bool = True, **recipe: str) -> list[Call]:
-    return [
-        partial(model.align, c.grey, c.item.start_box, view=c.item.view if view else None, **recipe) for c in photos
-    ]
+def _call(model: carshape.Model, case: Case, grey: bool = False, view: bool = True, **recipe: str) -> Call:
+    image = case.grey if grey else case.colour
+    return partial(model.align, image, case.item.start_box, view=case.item.view if view else None, **recipe)
+
+
+def _calls(model: carshape.Model, photos: list[Case], **settings: object) -> list[Call]:
+    return [_call(model, case, **settings) for case in photos]
 
 
 def _figures(sets: dict[str, list[Case]], points_of: Callable[[Case], Floats]) -> list[float]:
@@ -38,15 +42,16 @@ def _figures(sets: dict[str, list[Case]], points_of: Callable[[Case], Floats]) -
     return [*(float(values.mean()) for values in errors.values()), float(np.mean(errors["photos"] > 10))]
 
 
-def _ours(model: carshape.Model, case: Case, **recipe: str) -> Floats:
-    return model.align(case.grey, case.item.start_box, view=case.item.view, **recipe).points
+def _ours(model: carshape.Model, case: Case, **settings: object) -> Floats:
+    return _call(model, case, **settings)().points
 
 
 def _plot(rows: dict[str, list[float]], times: dict[str, float], path: Path) -> None:
     page, ((axes,),) = figure(1, 1, (6, 3.6))
     for name, figures in rows.items():
         axes.scatter(times[name] * 1e6, figures[0], color="grey" if "dlib" in name else "tab:blue")
-        axes.annotate(name, (times[name] * 1e6, figures[0]), xytext=(0, 7), textcoords="offset points", ha="center")
+        lift = -10 if "colour" in name else 4
+        axes.annotate(name, (times[name] * 1e6, figures[0]), xytext=(5, lift), textcoords="offset points")
     axes.set(
         xlabel="Median time of one call (µs)",
         ylabel="Error on photos (px)",
@@ -58,21 +63,18 @@ def _plot(rows: dict[str, list[float]], times: dict[str, float], path: Path) -> 
 
 def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, list[Case]]) -> None:
     labels = options.data / "cars/train.json"
-    scheme, training = carshape.read_dataset(labels), cases(labels)
     runners, rows, sizes = {}, {}, {}
     for kind in ("default", "tuned"):
-        name, predictor = (
-            f"dlib {kind}",
-            peer.Predictor(scheme, training, tuned=kind == "tuned", brief=not options.train_dlib),
-        )
+        name, predictor = f"dlib {kind}", peer.for_cars(labels, tuned=kind == "tuned", brief=not options.train_dlib)
         runners[name], sizes[name] = (
             [predictor.call(case) for case in sets["photos"]],
             len(pickle.dumps(predictor.views)),
         )
         rows[name] = _figures(sets, predictor.points) if options.train_dlib else list(peer.RECORDED[kind])
-    for method in ("fast", "robust"):
-        runners[method], sizes[method] = _calls(model, sets["photos"], method=method), len(pickle.dumps(model))
-        rows[method] = _figures(sets, partial(_ours, model, method=method))
+    for method, grey in itertools.product(("fast", "robust"), (True, False)):
+        name = f"{method}, {'grey' if grey else 'colour'}"
+        runners[name], sizes[name] = _calls(model, sets["photos"], method=method, grey=grey), len(pickle.dumps(model))
+        rows[name] = _figures(sets, partial(_ours, model, method=method, grey=grey))
     all_times = race(runners, 15)
     times = {name: float(np.median(values)) for name, values in all_times.items()}
     table(
@@ -165,4 +167,7 @@ def run(options: Namespace) -> None:
 
 if __name__ == "__main__":  # one CPU level, which is fixed for the life of a process
     loaded, sample = carshape.load(sys.argv[2]), cases(Path(sys.argv[1]) / "cars/photos.json")
-    print(carshape.cpu_level(), *medians({m: _calls(loaded, sample, method=m) for m in ("robust", "fast")}).values())
+    print(
+        carshape.cpu_level(),
+        *medians({m: _calls(loaded, sample, method=m, grey=True) for m in ("robust", "fast")}).values(),
+    )

@@ -3,17 +3,19 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import carshape
-from carshape._arguments import Floats, Image
+from carshape._arguments import Floats, Image, standard_scale
 from carshape.datasets import Item
-from carshape.evaluation import CAP
+from carshape.evaluation import CAP, standard_errors
 
-Call = Callable[[], object]
+Call = Callable[[], Any]
+BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
 @dataclass
@@ -21,13 +23,17 @@ class Case:
     item: Item
     grey: Image
 
+    @cached_property
+    def colour(self) -> Image:
+        return self.item.photo.read()
+
     @property
     def unit(self) -> float:
         """One px at a box diagonal of 282, in the photo's px."""
-        return float(np.hypot(*self.item.box[2:]) / 282)
+        return 1 / standard_scale(self.item.box)
 
     def errors(self, points: Floats) -> Floats:
-        return np.minimum(np.linalg.norm(points - self.item.points, axis=1) / self.unit, CAP)
+        return standard_errors(points, self.item.points, self.item.box)
 
     def error(self, points: Floats) -> float:
         errors = self.errors(points)

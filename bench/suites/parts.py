@@ -16,7 +16,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 import carshape
 from carshape import forest, hog, pgh
 from carshape.synthetic import wireframe
-from suites.common import cases, duration, medians, table
+from suites.common import BUILD, cases, duration, medians, table
 
 ROOT = Path(__file__).resolve().parents[2]
 OPENCV_HOG = """
@@ -32,7 +32,7 @@ START_UP = (
 
 def _opencv_hog(image: np.ndarray) -> float:
     """OpenCV's HOG is in its contrib package, which would overwrite ours, so it gets an environment of its own."""
-    folder = ROOT / "build" / "opencv-contrib"
+    folder = BUILD / "opencv-contrib"
     if not folder.exists():
         venv.create(folder, with_pip=True)
     subprocess.run([folder / "bin/pip", "install", "-q", "opencv-contrib-python-headless"], check=True)

@@ -1,16 +1,19 @@
 """dlib's shape predictor: one for each view, with mirror pairs pooled."""
 
+import pickle
 from collections.abc import Sequence
+from pathlib import Path
 
 import dlib
 import numpy as np
 
+from carshape import shape
 from carshape._arguments import Floats, Image, Numbers
-from carshape.datasets import Dataset
+from carshape._files import write
+from carshape.datasets import Dataset, read_dataset
 from carshape.training.scheme import mirror_pairs
-from suites.common import Call, Case
+from suites.common import BUILD, Call, Case, cases
 
-_ABSENT = 0x7FFFFFFF  # how dlib marks a part that is not labelled
 TUNED = {
     "cascade_depth": 15,
     "nu": 0.06,
@@ -43,23 +46,21 @@ class Predictor:
             options.oversampling_amount, options.num_test_splits = 2, 3
         for view in sorted({_pooled(case.item.view) for case in training}):
             own = [case for case in training if _pooled(case.item.view) == view]
-            if brief:  # dlib is slow to fill in absent parts
-                own = sorted(own, key=lambda case: -case.item.labelled.sum())[:6]
             facing = [self._facing(case, case.item.box) for case in own]
             landmarks = np.flatnonzero(np.isfinite([points[:, 0] for _, _, points in facing]).mean(axis=0) > 0.1)
+            # dlib trains very slowly on absent parts, so a shape model fills them in.
+            shapes = np.array([points[landmarks] for _, _, points in facing])
+            shapes = np.where(np.isnan(shapes), shape.learn(shapes).fit_many(shapes, method="gaussian").points, shapes)
+            facing = [(image, box, whole) for (image, box, _), whole in zip(facing, shapes, strict=True)]
+            facing = facing[:6] if brief else facing
             images, objects = [], []
             for n, (image, (x, y, *size), points) in enumerate(facing * (8 if tuned and not brief else 1)):
                 rough = size * np.exp(random.normal(0, 0.06, 2))
                 corner = np.add((x, y), (size - rough) / 2) + random.normal(0, 0.04, 2) * size
-                parts = [
-                    dlib.point(*np.round(p).astype(int).tolist()) if np.isfinite(p[0]) else dlib.point(_ABSENT, _ABSENT)
-                    for p in points[landmarks]
-                ]
-                occluded = n // len(own) % 2 == 1
+                parts = [dlib.point(*p) for p in np.round(points).astype(int).tolist()]
+                occluded = n // len(facing) % 2 == 1
                 images.append(
-                    _occluded(image, points[landmarks], facing[random.integers(len(own))][0], random)
-                    if occluded
-                    else image
+                    _occluded(image, points, facing[random.integers(len(facing))][0], random) if occluded else image
                 )
                 objects.append([dlib.full_object_detection(rectangle((*corner, *rough)), parts)])
             self.views[view] = dlib.train_shape_predictor(images, objects, options), landmarks
@@ -86,9 +87,19 @@ class Predictor:
         return (points * (-1, 1) + (case.grey.shape[1] - 1, 0))[self.mirror] if "right" in case.item.view else points
 
 
+def for_cars(labels: Path, *, tuned: bool, brief: bool) -> Predictor:
+    """Kept under build/, since a full training takes most of an hour. Delete the file to train afresh."""
+    path = BUILD / f"dlib-{'tuned' if tuned else 'default'}{'-brief' if brief else ''}.pickle"
+    if not path.exists():
+        predictor = Predictor(read_dataset(labels), cases(labels), tuned=tuned, brief=brief)
+        path.parent.mkdir(exist_ok=True)
+        write(path, pickle.dumps(predictor))
+    return pickle.loads(path.read_bytes())
+
+
 def _occluded(image: Image, points: Floats, other: Image, random: np.random.Generator) -> Image:
     image = image.copy()
-    for x, y in random.permutation(points[np.isfinite(points[:, 0])])[:2].astype(int):
+    for x, y in random.permutation(points)[:2].astype(int):
         half = random.integers(15, 40, 2)
         patch = image[max(y - half[1], 0) : max(y + half[1], 0), max(x - half[0], 0) : max(x + half[0], 0)]
         source = other[: patch.shape[0], : patch.shape[1]]

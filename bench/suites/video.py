@@ -38,13 +38,13 @@ def _detection(options: Namespace, model: carshape.Model) -> None:
         runpy.run_path(str(options.data.parent / "score.py"))["score"],
     )
     groups = carshape.read_dataset(labels).by_photo()
-    images = {photo: photo.read(grey=True) for photo in groups}
+    images = {photo: photo.read() for photo in groups}
     empty = [photo for photo, items in groups.items() if not items and not photo.other_boxes]
     detector, rows = _dlib_detector(cases(options.data / "cars/train.json")), []
     times = medians(
         {
             "ours": [partial(model.detect, i) for i in images.values()],
-            "dlib": [partial(detector, i) for i in images.values()],
+            "dlib": [partial(detector, photo.read(grey=True)) for photo in groups],
         },
         1,
     )

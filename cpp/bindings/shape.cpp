@@ -5,42 +5,65 @@
 namespace carshape::bindings {
 namespace {
 
-/// Fits a batch. `candidates` is objects x landmarks x rivals x 2; the support comes back in the same layout.
+using Dimensions = std::vector<py::ssize_t>;
+
+/// An array of zeros, and its first value.
+template <class T>
+struct Zeros {
+  Zeros(Dimensions dimensions, std::initializer_list<py::ssize_t> more)
+      : array((dimensions.insert(dimensions.end(), more), std::move(dimensions))), values(array.mutable_data()) {
+    std::fill_n(values, array.size(), T{});
+  }
+
+  py::array_t<T> array;
+  T* values;
+};
+
+/// `candidates` is objects (if `batch_axes` is 1) x landmarks x rivals (if there are any) x 2.
 py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, const Array<double>& confidences,
-                    py::ssize_t rivals, double noise, const shape::Options& options, const Points& starts,
+                    int batch_axes, double noise, const shape::Options& options, const Array<double>& starts,
                     int threads) {
+  const py::ssize_t landmarks = count(model.mean), modes = count(model.variances);
+  require(candidates.ndim() >= batch_axes + 2 && candidates.shape(batch_axes) == landmarks, "points has a wrong shape");
+  const Dimensions batch(candidates.shape(), candidates.shape() + batch_axes),
+      layout(candidates.shape(), candidates.shape() + candidates.ndim() - 1);
+  const py::ssize_t objects = batch.empty() ? 1 : batch[0], rivals = count(layout) > batch_axes + 1 ? layout.back() : 1,
+                    each = landmarks * rivals;
   require(rivals > 0, "points must hold at least one candidate for each landmark");
-  const py::ssize_t landmarks = count(model.mean), each = landmarks * rivals, objects = candidates.size() / (2 * each);
   require(candidates.size() == 2 * objects * each &&
               (confidences.size() == 0 || confidences.size() == objects * each) &&
-              (starts.empty() || count(starts) == objects * landmarks),
+              (starts.size() == 0 || starts.size() == 2 * objects * landmarks),
           "points, confidence and start must agree in shape");
   require(objects == 1 || !options.keep_hypotheses, "hypotheses are kept for one object only");
-  const auto* all = reinterpret_cast<const Point*>(candidates.data());
-  Points points(objects * landmarks);
-  std::vector<Symmetric> covariances(points.size());
-  std::vector<double> support(objects * each), coefficients(objects * model.variances.size());
-  std::vector<std::uint8_t> subset(support.size()), inliers(points.size());
-  Points hypotheses;
+  const Zeros<double> points(batch, {landmarks, 2}), covariances(batch, {landmarks, 2, 2}), support(layout, {}),
+      coefficients(batch, {modes});
+  const Zeros<bool> subset(layout, {}), inliers(batch, {landmarks});
+  std::vector<double> hypotheses;
+  const auto rows = [](const Array<double>& array, py::ssize_t n, py::ssize_t length) {
+    const auto* first = reinterpret_cast<const Point*>(array.data());
+    return array.size() == 0 ? Points() : Points(first + n * length, first + (n + 1) * length);
+  };
   const auto fit_one = [&](py::ssize_t n) {
-    const Points own(all + n * each, all + (n + 1) * each);
-    const auto chances =
-        span_of(confidences).subspan(confidences.size() > 0 ? n * each : 0, confidences.size() > 0 ? each : 0);
-    const auto start = std::span(starts).subspan(starts.empty() ? 0 : n * landmarks, starts.empty() ? 0 : landmarks);
+    const Points own = rows(candidates, n, each);
+    const auto chances = confidences.size() > 0 ? span_of(confidences).subspan(n * each, each) : span_of(confidences);
     const auto seen = shape::observe(model, own, {chances.begin(), chances.end()}, noise);
-    shape::Result result = shape::fit(model, seen, options, {start.begin(), start.end()});
-    std::copy(result.points.begin(), result.points.end(), points.begin() + n * landmarks);
-    std::copy(result.covariances.begin(), result.covariances.end(), covariances.begin() + n * landmarks);
-    std::copy(result.coefficients.begin(), result.coefficients.end(),
-              coefficients.begin() + n * count(model.variances));
+    const shape::Result result = shape::fit(model, seen, options, rows(starts, n, landmarks));
+    for (py::ssize_t k = 0, place = n * landmarks; k < landmarks; ++k, ++place) {
+      const Symmetric& m = result.covariances[k];
+      std::ranges::copy(std::array{result.points[k].x, result.points[k].y}, points.values + 2 * place);
+      std::ranges::copy(std::array{m.xx, m.xy, m.xy, m.yy}, covariances.values + 4 * place);
+    }
+    std::ranges::copy(result.coefficients, coefficients.values + n * modes);
     for (py::ssize_t i = 0, place = 0; i < count(seen); ++i, ++place) {
       while (place < seen[i].landmark * rivals || !is_finite(own[place]) || (!chances.empty() && chances[place] == 0))
         ++place;
-      support[n * each + place] = result.support[i];
-      if (result.support[i] > 0.5) inliers[n * landmarks + seen[i].landmark] = 1;
-      subset[n * each + place] = std::count(result.subset.begin(), result.subset.end(), i);
+      support.values[n * each + place] = result.support[i];
+      inliers.values[n * landmarks + seen[i].landmark] |= result.support[i] > 0.5;
+      subset.values[n * each + place] = std::ranges::count(result.subset, i) > 0;
     }
-    for (const Points& shape : result.hypotheses) hypotheses.insert(hypotheses.end(), shape.begin(), shape.end());
+    for (const Points& shape : result.hypotheses) {
+      for (const Point p : shape) hypotheses.insert(hypotheses.end(), {p.x, p.y});
+    }
   };
   released([&] {
     parallel_for(static_cast<int>(objects), threads, [&](int n) {
@@ -51,11 +74,9 @@ py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, 
       }
     });
   });
-  const auto reals = [](const std::vector<double>& values) {
-    return py::array_t<double>(count(values), values.data());
-  };
-  return py::make_tuple(points, covariances, reals(support), to_flags(subset), reals(coefficients), to_flags(inliers),
-                        hypotheses);
+  return py::make_tuple(
+      points.array, covariances.array, support.array, subset.array, coefficients.array, inliers.array,
+      py::array_t<double>(Dimensions{count(hypotheses) / (2 * landmarks), landmarks, 2}, hypotheses.data()));
 }
 
 }  // namespace

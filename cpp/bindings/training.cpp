@@ -3,6 +3,16 @@
 #include "search/frame.hpp"
 #include "training/workshop.hpp"
 
+template <>
+struct pybind11::detail::type_caster<carshape::Picture> {
+  PYBIND11_TYPE_CASTER(carshape::Picture, const_name("numpy.ndarray"));
+
+  static handle cast(const carshape::Picture& picture, return_value_policy /*policy*/, handle /*parent*/) {
+    return carshape::bindings::to_array(picture.in_colour(), {picture.grey.size.height, picture.grey.size.width, 3})
+        .release();
+  }
+};
+
 namespace carshape::bindings {
 namespace {
 
@@ -11,7 +21,7 @@ Size to_size(std::pair<int, int> size) { return {size.first, size.second}; }
 void add_example(Workshop& shop, const ImageView& image, std::vector<Box> boxes, int pattern, int view,
                  int mirrored_view, Points points, std::vector<std::uint8_t> labels, double weight, bool held_out) {
   Example example{
-      {to_grey(image), std::move(boxes)}, pattern, view, mirrored_view, std::move(points), std::move(labels)};
+      {Picture(image), std::move(boxes)}, pattern, view, mirrored_view, std::move(points), std::move(labels)};
   if (held_out) return shop.held_out.push_back(std::move(example));
   (pattern < 0 ? shop.corpus.box_examples : shop.corpus.examples).add(std::move(example), weight);
 }
@@ -68,7 +78,7 @@ void bind_training(py::module_& module) {
         return shop;
       }))
       .def("add_scene", [](Workshop& shop, const ImageView& image, std::vector<Box> boxes,
-                           double weight) { shop.corpus.scenes.add({to_grey(image), std::move(boxes)}, weight); })
+                           double weight) { shop.corpus.scenes.add({Picture(image), std::move(boxes)}, weight); })
       .def("add_example", &add_example)
       .def(
           "add_pattern",
@@ -90,7 +100,7 @@ void bind_training(py::module_& module) {
       .def("example",
            [](const Workshop& shop, int index) {
              const Example& example = shop.corpus.examples.items.at(index);
-             return std::tuple(example.photo.grey, example.box(), example.points, example.labels);
+             return std::tuple(example.photo.picture, example.box(), example.points, example.labels);
            })
       .def(
           "trial",

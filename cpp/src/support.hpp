@@ -77,7 +77,7 @@ class Random {
 template <class Work>
 void parallel_for(int items, int threads, const Work& work) {
   require(threads >= 0, "threads must be 0 (every core) or more");
-  const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  static const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));  // asking reads a file
   const int workers = std::min({items, threads == 0 ? cores : threads, 4 * cores});
   std::atomic<int> next = 0;
   const auto drain = [&] {

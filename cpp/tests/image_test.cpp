@@ -51,14 +51,44 @@ TEST(Warp, AveragesFineStripesAway) {
 TEST(Features, APanelInAStripIsDescribedAsItIsAlone) {
   const Grey image = noise_image({200, 100});
   const Points centres{{40.5, 50.5}, {150.5, 30.5}, {90.5, 70.5}};
-  const FeatureMap strip = cell_features(warp_panels(image.view(), {}, centres, 32), 32);
-  const FeatureMap alone = cell_features(warp_panels(image.view(), {}, {centres[1]}, 32), 32);
+  const FeatureMap strip = panel_features(image.view(), {}, centres, 32);
+  const FeatureMap alone = panel_features(image.view(), {}, {centres[1]}, 32);
   for (int row = 0; row < 8; ++row) {
     for (int i = 0; i < 8 * kLanes; ++i) {  // the outermost cells hear a little of their neighbours
       ASSERT_NEAR(strip.values[strip.place(8, row) + i], alone.values[alone.place(0, row) + i],
                   i / kLanes % 7 == 0 ? 40 : 4);
     }
   }
+}
+
+TEST(Colours, AreTheMeansOfTheirCells) {
+  constexpr int kSide = 48;
+  std::vector<Colour> pixels;
+  for (int y = 0; y < kSide; ++y) {
+    for (int x = 0; x < kSide; ++x)
+      pixels.push_back({static_cast<std::uint8_t>(4 * x), static_cast<std::uint8_t>(4 * y), 200, 9});
+  }
+  const ImageView image(pixels[0].data(), kSide, kSide, 4L * kSide, 4);
+  const Affine turned{{0, 1}, {-1, 0}, {40, 8}};
+  const Colours colours = sample_colours(image, mesh_of({32, 16}, turned), {32, 16});
+  ASSERT_EQ(count(colours.cells), 8 * 4);
+  for (int row = 0; row < 4; ++row) {
+    for (int column = 0; column < 8; ++column) {
+      const Point centre = 4 * turned(Point{4 * column + 1.5, 4 * row + 1.5});
+      const Colour& colour = colours.cells[8 * row + column];
+      EXPECT_EQ(std::tuple(colour[0], colour[1], colour[2]), std::tuple(centre.x, centre.y, 200));
+    }
+  }
+}
+
+TEST(Colours, GreyHasNoTintAndEachHueItsOwn) {
+  Colours colours{16, std::vector<Colour>(16, {90, 90, 90, 255})};
+  colours.cells[1] = {20, 20, 200, 0};
+  colours.cells[2] = {200, 20, 20, 0};
+  const std::vector<Tint> tints = tints_of(colours);
+  EXPECT_EQ(tints[0], Tint{});
+  EXPECT_EQ(tints[1], (Tint{101, 0, 0, 0}));  // 127 * 180 / (180 + 0.15 * 300)
+  EXPECT_EQ(tints[2], (Tint{0, 0, 0, 101}));
 }
 
 }  // namespace

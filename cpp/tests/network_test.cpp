@@ -45,9 +45,9 @@ TEST(Learner, LearnsAndSurvivesRounding) {
   };
   const auto source = [&](Random& random) {
     const int side = random.below(2), variant = random.below(2);
-    return Lesson{picture(side, random.next()), variant, [=](const Output<float>& output, float* gradient) {
-                    const float miss = output.cell(0, 0)[0] - (side == variant ? 1.0F : -1.0F);
-                    gradient[output.layout.place(0, 0)] += miss;
+    return Lesson{picture(side, random.next()), variant, [=](const Output& output, float* gradient) {
+                    const double miss = Output::real(output.cell(0, 0)[0]) - (side == variant ? 1 : -1);
+                    gradient[output.layout.place(0, 0)] += static_cast<float>(miss);
                     return square(miss);
                   }};
   };
@@ -58,7 +58,7 @@ TEST(Learner, LearnsAndSurvivesRounding) {
                                   {.input = 4, .kernel = 1, .rectify = false, .own_weights = true}};
   Learner learner({{32, 16}, 2, layers, {}}, source, 150, 16, 0);
   learner.advance(150, 1);
-  const Network network = learner.network();
+  const Network& network = learner.network();
   for (int n = 0; n < 8; ++n) {
     const auto output = forward(checked_plan(network), network.parameters, n % 2, picture(n / 4, n));
     EXPECT_NEAR(output.real(output.cell(0, 0)[0]), n % 2 == n / 4 ? 1 : -1, 0.25);

@@ -14,13 +14,18 @@ inline Model tiny_model(int threads) {
   shop.model.mirror = {1, 0, 2};
   shop.model.skeleton = {{0, 1}};
   shop.model.views = {{"left", 0, false}, {"right", 0, true}};
-  shop.corpus.scenes.add({noise_image({200, 150}), {{20, 20, 60, 40}}}, 1);
+  shop.corpus.scenes.add({Picture(noise_image({200, 150}).view()), {{20, 20, 60, 40}}}, 1);
   Random random(1);
   std::vector<Points> shapes;
   for (int n = 0; n < 6; ++n) {
     const Points& points = shapes.emplace_back(Points{{60, 60}, {240, 70 + 5 * random.normal()}, {150, 170}});
-    shop.corpus.examples.add(
-        {{noise_image({300, 220}, n), {{40, 40, 230, 150}}}, 0, 0, 1, points, {kShown, kShown, kHidden}}, 1);
+    shop.corpus.examples.add({{Picture(noise_image({300, 220}, n).view()), {{40, 40, 230, 150}}},
+                              0,
+                              0,
+                              1,
+                              points,
+                              {kShown, kShown, kHidden}},
+                             1);
   }
   shop.add_pattern({0, 1, 2}, {48, 32});
   const Layer first{.input = 0, .channels = 16, .kernel = 1, .stride = 2};

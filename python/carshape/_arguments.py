@@ -8,6 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from carshape import _core
+
 # As strings, because importing numpy.typing would slow the start.
 Image: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
 Floats: TypeAlias = "np.ndarray[Any, np.dtype[np.floating[Any]]]"
@@ -32,6 +34,8 @@ def floats(name: str, value: Numbers, *shape: int | None) -> Floats:
         array = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
+    if array.shape == shape:
+        return array
     if array.shape == (0,) and shape[0] is None:
         return array.reshape([length or 0 for length in shape])
     if array.ndim != len(shape) or any(n not in (None, length) for n, length in zip(shape, array.shape, strict=True)):
@@ -50,3 +54,8 @@ def bounds(points: Floats) -> Box:
     """The box around the points that are not NaN."""
     (left, top), (right, bottom) = np.nanmin(points, axis=0).tolist(), np.nanmax(points, axis=0).tolist()
     return left, top, right - left, bottom - top
+
+
+def standard_scale(box: Box) -> float:
+    """The factor that gives a box a diagonal of 282 px."""
+    return float(_core.STANDARD_DIAGONAL / np.hypot(*box[2:]))

@@ -67,7 +67,7 @@ class ShapeModel:
         self,
         candidates: Floats,
         confidences: Floats,
-        rivals: int,
+        batch_axes: int,
         noise: float,
         options: ShapeOptions,
         starts: Floats,

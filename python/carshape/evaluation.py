@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from carshape import _core
-from carshape._arguments import Flags, Floats, PathLike
+from carshape._arguments import Box, Flags, Floats, PathLike, standard_scale
 from carshape.datasets import Dataset, Item
 from carshape.errors import DatasetError
 from carshape.fit import Fit
@@ -30,11 +29,16 @@ class Outcome:
         return float(np.nanmean(self.errors))
 
 
+def standard_errors(points: Floats, truth: Floats, box: Box) -> Floats:
+    """Each point's distance from its label, with the true box scaled to a diagonal of 282 px, and capped."""
+    return np.asarray(np.minimum(np.linalg.norm(points - truth, axis=1) * standard_scale(box), CAP))
+
+
 def _outcome(item: Item, fit: Fit) -> Outcome:
-    errors = np.linalg.norm(fit.points - item.points, axis=1) * _core.STANDARD_DIAGONAL / np.hypot(*item.box[2:])
+    errors = standard_errors(fit.points, item.points, item.box)
     if np.isfinite(errors).sum() < item.labelled.sum() / 2:  # a view that is plainly wrong
         return Outcome(item, fit, np.where(item.labelled, CAP, np.nan), np.zeros(len(errors)))
-    return Outcome(item, fit, np.minimum(errors, CAP), fit.confidence)
+    return Outcome(item, fit, errors, fit.confidence)
 
 
 def _auc(confidence: Floats, bad: Flags) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 from carshape import _core, shape
 from carshape._arguments import Floats, Image, Integers, Numbers, choice, floats
 
-_MARGIN = 45  # standard px around a box: the longest search line, and a little more
+_MARGIN = 25  # standard px around a box: enough for a rough one, and more brings only clutter
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Model:
             choice("method", method, _core.Choice),
             reaches if reaches is not None or ours else [150] * 30,
             ours if propose is None else propose,
-            shape.regulariser_options(regulariser or ("ransac" if ours else "asm"), seed=seed),
+            shape.regulariser_options(regulariser or ("ransac" if ours else "asm"), seed),
         )
         return Found(points, covariance, coverage)
 

@@ -8,7 +8,7 @@ import numpy as np
 from carshape import _core
 from carshape._arguments import Flags, Floats, Numbers, choice, floats, natural
 
-_NOTHING = np.empty(0)
+_NOTHING, _USUAL = np.empty(0), _core.ShapeOptions()
 
 
 @dataclass(slots=True, eq=False)
@@ -37,23 +37,11 @@ def subsets_needed(subset_size: int = 5, outlier_share: float = 0.4, certainty: 
 
 
 @functools.lru_cache(maxsize=64)
-def regulariser_options(
-    method: str,
-    subsets: int = 57,
-    subset_size: int = 0,
-    em_steps: int = 20,
-    fixed_noise: bool = False,
-    keep_hypotheses: bool = False,
-    seed: int = 0,
-) -> _core.ShapeOptions:
+def regulariser_options(method: str, seed: int, **settings: int) -> _core.ShapeOptions:
     options = _core.ShapeOptions()
-    options.method = choice("method", method, _core.Regulariser)
-    options.subsets, options.subset_size, options.em_steps = subsets, subset_size, em_steps
-    options.fixed_noise, options.keep_hypotheses, options.seed = (
-        fixed_noise,
-        keep_hypotheses,
-        natural("seed", seed, 2**64),
-    )
+    options.method, options.seed = choice("method", method, _core.Regulariser), natural("seed", seed, 2**64)
+    for name, value in settings.items():
+        setattr(options, name, value)
     return options
 
 
@@ -78,9 +66,9 @@ class ShapeModel:
         noise: float | None = None,
         method: str = "ransac",
         start: "Numbers | None" = None,
-        subsets: int = 57,
-        subset_size: int = 0,
-        em_steps: int = 20,
+        subsets: int = _USUAL.subsets,
+        subset_size: int = _USUAL.subset_size,
+        em_steps: int = _USUAL.em_steps,
         fixed_noise: bool = False,
         keep_hypotheses: bool = False,
         seed: int = 0,
@@ -91,7 +79,15 @@ class ShapeModel:
         units; by default 1.5% of the shape's radius. `start` is an earlier (K, 2) shape to try first.
         `method` is "ransac", "gaussian", or the paper's "bpsi", "em", "btsm" and "asm".
         """
-        options = regulariser_options(method, subsets, subset_size, em_steps, fixed_noise, keep_hypotheses, seed)
+        options = regulariser_options(
+            method,
+            seed,
+            subsets=subsets,
+            subset_size=subset_size,
+            em_steps=em_steps,
+            fixed_noise=fixed_noise,
+            keep_hypotheses=keep_hypotheses,
+        )
         return self._fit(points, confidence, noise, start, options, (), 1)
 
     def fit_many(
@@ -101,12 +97,12 @@ class ShapeModel:
         *,
         noise: float | None = None,
         method: str = "ransac",
-        subsets: int = 57,
+        subsets: int = _USUAL.subsets,
         seed: int = 0,
         threads: int | None = None,
     ) -> ShapeFit:
         """`fit` for a batch: (n, K, 2) or (n, K, C, 2)."""
-        options = regulariser_options(method, subsets, seed=seed)
+        options = regulariser_options(method, seed, subsets=subsets)
         return self._fit(points, confidence, noise, None, options, (len(points),), natural("threads", threads or 0))
 
     def _fit(
@@ -124,21 +120,9 @@ class ShapeModel:
         outer = (*batch, len(self.mean))
         rivals = (None,) if np.ndim(points) == len(outer) + 2 else ()
         given = floats("points", points, *outer, *rivals, 2)
-        layout = given.shape[:-1]
-        chances = _NOTHING if confidence is None else floats("confidence", confidence, *layout)
+        chances = _NOTHING if confidence is None else floats("confidence", confidence, *given.shape[:-1])
         starts = _NOTHING if start is None else floats("start", start, *outer, 2)
-        shapes, covariance, support, subset, coefficients, inliers, hypotheses = self._core.fit(
-            given, chances, layout[-1] if rivals else 1, noise or 0, options, starts, threads
-        )
-        return ShapeFit(
-            shapes.reshape(*outer, 2),
-            covariance.reshape(*outer, 2, 2),
-            support.reshape(layout),
-            subset.reshape(layout),
-            coefficients.reshape(*batch, len(self.variances)),
-            inliers.reshape(outer),
-            hypotheses.reshape(-1, len(self.mean), 2),
-        )
+        return ShapeFit(*self._core.fit(given, chances, len(batch), noise or 0, options, starts, threads))
 
 
 def learn(shapes: Numbers, *, explained: float = 0.98) -> ShapeModel:

@@ -1,5 +1,6 @@
 #include "edges/histogram.hpp"
 
+#include <cstring>
 #include <numbers>
 #include <numeric>
 
@@ -46,19 +47,25 @@ void clip_to_circle(Neighbours& n, int baseline, const Binning& binning) {
   n.span[baseline] = 0;
 }
 
-/// Spreads `mass` evenly over [a, b], measured in bins.
-void spread(float* __restrict row, int bins, float a, float b, float mass) {
+constexpr int kSpare = 3;
+
+/// Spreads `mass` evenly over [a, b], measured in bins. It adds zeros to as many as kSpare values past the row.
+inline void spread(float* row, int bins, float a, float b, float mass) {
+  using Four = float __attribute__((vector_size(16)));
   // A line along a bin's edge, as a collinear one is, falls half on each side however its ends were rounded.
-  const float half = std::max(std::abs(b - a) / 2, 0.01F), centre = (a + b) / 2;
-  const float low = centre - half, high = centre + half, density = mass / (2 * half);
-  for (int i = 0; i < bins; ++i) {
-    const auto edge = static_cast<float>(i);
-    row[i] += density * std::max(0.0F, std::min(high, edge + 1) - std::max(low, edge));
+  const float half = std::max(std::abs(b - a) / 2, 0.01F), centre = (a + b) / 2, density = mass / (2 * half);
+  const Four low = Four{} + (centre - half), high = Four{} + std::min(centre + half, static_cast<float>(bins));
+  Four edges{0, 1, 2, 3}, values;
+  for (int i = 0; i < bins; i += 4, edges += 4) {
+    const Four ends = edges + 1, inside = (high < ends ? high : ends) - (low > edges ? low : edges);
+    std::memcpy(&values, row + i, sizeof values);
+    values += density * (inside > Four{} ? inside : Four{});
+    std::memcpy(row + i, &values, sizeof values);
   }
 }
 
 /// Adds the stretch [from, to] of neighbour i to one row of distance bins.
-void add_stretch(float* row, const Neighbours& n, int i, float from, float to, const Binning& binning) {
+inline void add_stretch(float* row, const Neighbours& n, int i, float from, float to, const Binning& binning) {
   const int bins = binning.distance_bins;
   const auto per_px = static_cast<float>(bins / binning.radius);
   const float a = per_px * (n.across[i] + from * n.across_rate[i]), b = per_px * (n.across[i] + to * n.across_rate[i]);
@@ -137,7 +144,7 @@ void for_each_histogram(const Segments& segments, const Binning& binning,
   }
   std::sort(order.begin(), order.end());
   Neighbours n;
-  std::vector<float> histogram(binning.size());
+  std::vector<float> histogram(binning.size() + kSpare);
   std::vector<int> slots(segments.size());
   for (int first = 0, end = 0; first < count(order); first = end) {
     Points centres;
@@ -165,7 +172,7 @@ void for_each_histogram(const Segments& segments, const Binning& binning,
         clip_to_circle(n, slots[i], binning);
         fill(n, binning, histogram.data());
       }
-      visit(i, histogram);
+      visit(i, std::span(histogram).first(binning.size()));
     }
   }
 }

@@ -171,10 +171,9 @@ Found search(const shape::Model& model, const Wire& wire, const Segments& segmen
   Found best{{}, -1};
   for (const Points& first : starts) {
     shape::Result result = shape::search(model, first, options.regulariser, [&](const Points& shape, int round) {
-                             return round < count(options.reaches)
-                                        ? std::optional(scene.observe(shape, options.reaches[round]))
-                                        : std::nullopt;
-                           }).shape;
+      return round < count(options.reaches) ? std::optional(scene.observe(shape, options.reaches[round]))
+                                            : std::nullopt;
+    });
     const double coverage = scene.coverage(result.points, 0.01 * bounds(result.points).diagonal() + 1e-9);
     if (coverage > best.coverage) best = {std::move(result), coverage};
   }

@@ -1,7 +1,6 @@
 // From an edge map to straight segments (section 3.1).
 #include <array>
 #include <bit>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -56,22 +55,21 @@ class EdgeMap {
   }
 
   /// The runs of pixels between ends and junctions, then the closed loops. Lone pixels make none.
-  std::vector<Points> chains() {
+  template <class Visit>
+  void for_each_chain(const Visit& visit) {
     for (const Index p : pixels_) {
-      const unsigned around = neighbours(p);
-      if (!std::has_single_bit(around & (around - 1))) cells_[p] = kNode;  // not exactly two
+      const unsigned around = neighbours(p), others = around & (around - 1);
+      if (others == 0 || (others & (others - 1)) != 0) cells_[p] = kNode;  // not exactly two
     }
-    std::vector<Points> found;
     for (const Cell kind : {kNode, kEdge}) {
       for (const Index p : pixels_) {
         if (cells_[p] != kind) continue;
         cells_[p] = kNode;
         for (const Index step : ring_) {
-          if (cells_[p + step] == kEdge) found.push_back(follow(p, p + step));
+          if (cells_[p + step] == kEdge) visit(follow(p, p + step));
         }
       }
     }
-    return found;
   }
 
  private:
@@ -89,26 +87,33 @@ class EdgeMap {
     return {static_cast<double>(p - row * stride_ - 1), static_cast<double>(row - 1)};
   }
 
-  Points follow(Index previous, Index current) {
-    Points chain{point(previous), point(current)};
+  /// The result lives until the next call.
+  const Points& follow(Index previous, Index current) {
+    static constexpr std::array<Point, 8> kSteps{
+        {{1, 0}, {1, 1}, {0, 1}, {-1, 1}, {-1, 0}, {-1, -1}, {0, -1}, {1, -1}}};
+    chain_ = {point(previous), point(current)};
     while (cells_[current] == kEdge) {
       cells_[current] = kWalked;
-      const auto onward = [&](Index step) { return cells_[current + step] != kEmpty && current + step != previous; };
-      previous = std::exchange(current, current + *std::find_if(ring_.begin(), ring_.end(), onward));
-      chain.push_back(point(current));
+      const unsigned around = neighbours(current);
+      const int first = std::countr_zero(around), second = std::countr_zero(around & (around - 1));
+      const int way = current + ring_[first] == previous ? second : first;
+      previous = std::exchange(current, current + ring_[way]);
+      chain_.push_back(chain_.back() + kSteps[way]);
     }
-    return chain;
+    return chain_;
   }
 
   Index stride_;
   std::vector<Cell> cells_;
   std::vector<Index> pixels_;
   std::array<Index, 8> ring_{};
+  Points chain_;
 };
 
 /// Ramer's splitting at the farthest point.
 void approximate(const Points& chain, double tolerance, Segments& out) {
-  std::vector<std::span<const Point>> pending{chain};
+  thread_local std::vector<std::span<const Point>> pending;
+  pending = {chain};
   while (!pending.empty()) {
     const std::span<const Point> run = pending.back();
     pending.pop_back();
@@ -139,7 +144,7 @@ Segments trace(const ImageView& edge_map, double tolerance, double shortest) {
   EdgeMap map(edge_map);
   map.thin();
   Segments segments;
-  for (const Points& chain : map.chains()) approximate(chain, tolerance, segments);
+  map.for_each_chain([&](const Points& chain) { approximate(chain, tolerance, segments); });
   std::erase_if(segments, [](const Segment& s) { return length(s) < 3; });
   segments = merge_collinear(segments, 4 * tolerance, tolerance);
   std::erase_if(segments, [&](const Segment& s) { return length(s) < shortest; });
@@ -149,12 +154,12 @@ Segments trace(const ImageView& edge_map, double tolerance, double shortest) {
 Segments merge_collinear(const Segments& segments, double gap, double tolerance) {
   require(gap >= 0 && tolerance >= 0 && gap + tolerance < 1e9, "gap and tolerance must not be negative");
   SegmentIndex index(segments, 16);
-  std::vector<int> order(segments.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return length(segments[a]) > length(segments[b]); });
+  std::vector<std::pair<double, int>> order(segments.size());  // longest first
+  for (int i = 0; i < count(segments); ++i) order[i] = {-length(segments[i]), i};
+  std::sort(order.begin(), order.end());
   std::vector<std::uint8_t> used(segments.size());
   Segments merged;
-  for (const int seed : order) {
+  for (const auto& [rank, seed] : order) {
     if (std::exchange(used[seed], 1) != 0) continue;
     Segment line = segments[seed];
     // Tries to lengthen the line past its `to` end.
@@ -164,8 +169,8 @@ Segments merge_collinear(const Segments& segments, double gap, double tolerance)
         if (used[i] != 0) continue;
         Segment piece = segments[i];
         if (dot(along, piece.to - piece.from) < 0) std::swap(piece.from, piece.to);
-        if (dot(along, direction(piece)) < 0.95 || dot(along, piece.to - line.to) <= 0 ||
-            norm(piece.from - line.to) > gap)
+        const Point jump = piece.from - line.to;
+        if (dot(jump, jump) > square(gap) || dot(along, piece.to - line.to) <= 0 || dot(along, direction(piece)) < 0.95)
           continue;
         const Point joined = direction({line.from, piece.to});
         if (std::max(std::abs(cross(joined, line.to - line.from)), std::abs(cross(joined, piece.from - line.from))) >

@@ -90,17 +90,35 @@ std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
   return offsets;
 }
 
-FeatureMap cell_features(const Grey& window, int panel) {
+FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) {
   static const VoteTable votes = vote_table(9, 6);
   static constexpr std::array<float, 4> kTriangle{1, 3, 3, 1};
   constexpr float kFloor = 9 * 64 * 4 * kVoteUnit * 3;  // 3 x 3 cells whose gradients are three grey levels
   thread_local Buffer<float> scratch;
-  FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}};
+  FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}, tints_of(colours)};
   map.values.resize(map.place(0, map.rows));
   const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel}, map.columns, map.rows);
   kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
-                            room(scratch, (map.columns + 1) * (kLanes + 1UL)), map.values.data());
+                            room(scratch, 2UL * (map.columns + kLanes + 1)), map.values.data());
   return map;
+}
+
+FeatureMap window_features(const ImageView& image, const Affine& image_from_window, Size size) {
+  const Points mesh = mesh_of(size, image_from_window);
+  const Grey window = warp_mesh(image, mesh, size);
+  return cell_features(window, sample_colours(image, mesh, size));
+}
+
+FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side) {
+  const Size panel{side, side};
+  const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
+  Points meshes;
+  meshes.reserve(centres.size() * mesh.size());
+  for (const Point centre : centres) {
+    for (const Point node : mesh) meshes.push_back(centre + node);
+  }
+  const Grey strip = warp_panels(image, meshes, side);
+  return cell_features(strip, sample_colours(image, meshes, panel, count(centres)), side);
 }
 
 FeatureMap block_features(const Grey& window) {

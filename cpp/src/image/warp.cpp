@@ -60,13 +60,16 @@ PairedPatch shrink(const ImageView& image, const Span& across, const Span& down)
   std::uint16_t* patch = room(pairs, static_cast<std::size_t>(stride) * down.length);
   const bool whole = across.factor == 1 && taps == 1;
   const int length = whole ? across.length : stride;
+  const int left = across.first * across.factor, width = across.length * across.factor;
+  constexpr int kAhead = 3;
   const std::uint8_t* upper = nullptr;
   for (std::ptrdiff_t y = 0; y < down.length; ++y) {
     std::array<const std::uint8_t*, kMaxTaps> rows{};
     for (int tap = 0; tap < taps; ++tap) {
       const int offset = taps == down.factor ? tap : (2 * tap + 1) * down.factor / (2 * kMaxTaps);
-      rows[tap] = grey_run(image, across.first * across.factor, static_cast<int>(down.first + y) * down.factor + offset,
-                           across.length * across.factor, runs + (2L * tap + y % 2) * run);
+      const int row = static_cast<int>(down.first + y) * down.factor + offset;
+      if (y + kAhead < down.length) prefetch_run(image, left, row + kAhead * down.factor, width);
+      rows[tap] = grey_run(image, left, row, width, runs + (2L * tap + y % 2) * run);
     }
     if (!whole) kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, shrunken + y % 2 * stride);
     const std::uint8_t* lower = whole ? rows[0] : shrunken + y % 2 * stride;
@@ -115,6 +118,15 @@ class Source {
 
 }  // namespace
 
+void prefetch_run(const ImageView& image, int x, int y, int length) {
+  constexpr int kLine = 64;
+  if (image.pixel_stride < 1 || image.pixel_stride > 4) return;
+  const std::uint8_t* first = image.data + y * image.row_stride + x * image.pixel_stride;
+  const std::ptrdiff_t last = (length - 1) * image.pixel_stride;
+  for (std::ptrdiff_t i = 0; i < last; i += kLine) __builtin_prefetch(first + i);
+  __builtin_prefetch(first + last);
+}
+
 void check_image(const ImageView& image) {
   require(image.data != nullptr && image.width > 0 && image.height > 0, "image is empty");
   require(image.channels == 1 || image.channels == 3 || image.channels == 4, "image must have 1, 3 or 4 channels");
@@ -138,18 +150,13 @@ Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blu
   return window;
 }
 
-Grey warp_panels(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side) {
-  const Size panel{side, side};
-  const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
-  Points nodes;
-  nodes.reserve(centres.size() * mesh.size());
-  for (const Point centre : centres) {
-    for (const Point node : mesh) nodes.push_back(centre + node);
-  }
-  Grey strip({side * count(centres), side});
-  const Source source(image, nodes, image_from_panel.x_axis, image_from_panel.y_axis);
-  for (int k = 0; k < count(centres); ++k)
-    source.sample(&nodes[k * mesh.size()], side / kTile, side / kTile, strip, k * side);
+Grey warp_panels(const ImageView& image, const Points& meshes, int side) {
+  const int tiles = side / kTile, nodes = (tiles + 1) * (tiles + 1);
+  Grey strip({side * count(meshes) / nodes, side});
+  const Source source(image, meshes, (1.0 / kTile) * (meshes[1] - meshes[0]),
+                      (1.0 / kTile) * (meshes[tiles + 1] - meshes[0]));
+  for (int first = 0; first < count(meshes); first += nodes)
+    source.sample(&meshes[first], tiles, tiles, strip, first / nodes * side);
   return strip;
 }
 

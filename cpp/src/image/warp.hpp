@@ -37,6 +37,9 @@ struct Grey {
 
 void check_image(const ImageView& image);
 
+/// Asks for some pixels of a row ahead of their use. The rows of a region are too short for the CPU to see them coming.
+void prefetch_run(const ImageView& image, int x, int y, int length);
+
 /// The whole image in grey.
 Grey to_grey(const ImageView& image);
 
@@ -54,8 +57,8 @@ Points mesh_of(Size size, const Map& image_from_window) {
 /// Box-filters by a whole factor near the scale (times `blur`), then interpolates. The border repeats.
 Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur = 1);
 
-/// A square panel of whole tiles around each centre, side by side in one strip. Only the map's linear part counts.
-Grey warp_panels(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side);
+/// Square panels of whole tiles, side by side in one strip. Their meshes follow each other, and differ only in place.
+Grey warp_panels(const ImageView& image, const Points& meshes, int side);
 
 inline Grey warp(const ImageView& image, const Affine& image_from_window, Size size) {
   return warp_mesh(image, mesh_of(size, image_from_window), size);

@@ -56,6 +56,21 @@ void pool_row(const CellJob& job, const std::uint16_t* quads, float* pooled) {
   }
 }
 
+/// The networks' weights, 1 3 3 1, in integers. The sums are the same.
+inline void pool_triangle(const CellJob& job, const std::uint16_t* quads, float* pooled) {
+  const int columns = job.columns;
+  for (int lane = 0; lane < kLanes; lane += kWords) {
+    const std::uint16_t* quad = quads - kLanes + lane;
+    Integers rising = widen(quad) + 3 * widen(quad + kLanes);
+    for (int j = 0; j < columns; ++j) {
+      quad += 2 * kLanes;
+      const Integers first = widen(quad), second = widen(quad + kLanes), both = first + second;
+      store(pooled + j * kLanes + lane, to_floats(rising + both + first + first));
+      rising = both + second + second;
+    }
+  }
+}
+
 inline void pool_cells(const CellJob& job) {
   const int pitch = (job.width + 63) & ~31, quad_count = job.width / 2, row_length = job.columns * kLanes;
   auto* pooled = reinterpret_cast<float*>(job.scratch);
@@ -81,7 +96,7 @@ inline void pool_cells(const CellJob& job) {
                    directions + half * pitch);
     }
     vote_quads(lengths, directions, pitch, quad_count, job.votes, quads);
-    (job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
+    (job.first < 0 ? pool_triangle : job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
     for (int i = lesser((q - job.first) / job.step, job.rows - 1); i >= 0; --i) {
       const int u = q - job.first - i * job.step;
       if (u >= job.span) break;
@@ -95,31 +110,35 @@ inline void pool_cells(const CellJob& job) {
   }
 }
 
-template <class Whole>
-void scaled_roots(const float* __restrict values, int count, float gain, Whole* __restrict out) {
-  constexpr int kLargest = sizeof(Whole) == 1 ? 255 : 32767;
-  for (int i = 0; i < count; ++i) {
-    out[i] = static_cast<Whole>(lesser(static_cast<int>(__builtin_sqrtf(gain * values[i]) + 0.5F), kLargest));
-  }
+inline void scaled_roots(const float* __restrict values, int count, float gain, std::int16_t* __restrict out) {
+  for (int i = 0; i < count; ++i)
+    out[i] = static_cast<std::int16_t>(lesser(static_cast<int>(__builtin_sqrtf(gain * values[i]) + 0.5F), 32767));
 }
 
 /// The last lane holds each cell's gradient energy; its sum over 3 x 3 cells of one panel is the divisor.
 inline void normalise_cells(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
                             std::uint8_t* out) {
   const int row_length = columns * kLanes;
-  float* __restrict energy = scratch + row_length;
-  for (int y = 0; y < rows; ++y) {
+  float *energy = scratch + 1, *gains = scratch + columns + kLanes + 1;
+  constexpr float kFull = 3 * 255 * 255;
+  for (int y = 0; y < rows; ++y, out += row_length) {
     const float* row = cells + y * row_length;
     const float *above = y > 0 ? row - row_length : row, *below = y + 1 < rows ? row + row_length : row;
-    for (int x = 0, i = kLanes - 1; x < columns; ++x, i += kLanes) energy[x] = above[i] + row[i] + below[i];
-    for (int x = 0, inside = 0; x < columns; ++x, inside = inside + 1 == panel ? 0 : inside + 1) {
-      const float gain =
-          3 * 255 * 255 / (energy[inside > 0 ? x - 1 : x] + energy[x] + energy[inside + 1 < panel ? x + 1 : x] + floor);
-      for (int lane = x * kLanes; lane < (x + 1) * kLanes; lane += kWords) {
-        store(scratch + lane, gain * load<Floats>(row + lane));
-      }
+    for (int x = 0, i = kLanes - 1; x < columns; ++x, i += kLanes) {  // volatile, as in sample_tile
+      *static_cast<volatile float*>(energy + x) = above[i] + row[i] + below[i];
     }
-    scaled_roots(scratch, row_length, 1, out + y * row_length);
+    for (int x = 0; x < columns; x += kWords) {
+      store(gains + x,
+            kFull / (load<Floats>(energy + x - 1) + load<Floats>(energy + x) + load<Floats>(energy + x + 1) + floor));
+    }
+    for (int first = 0, last = panel - 1; first < columns; first += panel, last += panel) {
+      gains[first] = kFull / (energy[first] + energy[first] + energy[lesser(first + 1, last)] + floor);
+      gains[last] = kFull / (energy[greater(first, last - 1)] + energy[last] + energy[last] + floor);
+    }
+    for (int i = 0; i < row_length; i += kWords) {
+      const Floats level = root(gains[i / kLanes] * load<Floats>(row + i)) + 0.5F;
+      narrow(out + i, lesser(truncate(level), Integers{} + 255));
+    }
   }
 }
 

@@ -21,6 +21,13 @@ struct PairedPatch {
   int width, height, stride;
 };
 
+/// Pixels of at least three channels. Strides are in bytes.
+struct ColourSource {
+  const std::uint8_t* data;
+  int width, height;
+  std::ptrdiff_t row_stride, pixel_stride, channel_stride;
+};
+
 /// Cell (i, j) is the sum over u, v < span of weights[u] * weights[v] * quad(i * step + u + first, j * step + v +
 /// first), where a quad is the histogram of 2 x 2 px.
 struct CellJob {
@@ -55,21 +62,20 @@ struct Product {
   int width;
   void* out;
   bool accumulate;
+  float gain = 0;  // if not 0, `out` holds floats, and whole sums are multiplied by it
 };
 
-/// out[places[i]] = activation(sums[i] * scales + bias[i * bias_step] + skip[skip_places[i]]), over `channels` values.
-/// Hidden values are rounded and clipped to what a byte holds, in training too.
-template <class Sum, class Hidden, class Wide>
+/// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]), over `channels` values.
 struct Activation {
-  const Sum* sums;
-  const float* scales;  // integers only
-  const Wide* bias;
-  const Hidden* skip;
+  const std::int32_t* sums;
+  const float* scales;
+  const std::int16_t* bias;
+  const std::int8_t* skip;
   const int *places, *skip_places;
-  int cells, channels, bias_step;
-  bool rectify;
-  Hidden* hidden;
-  Wide* output;  // if not null, it is written in place of `hidden`
+  int cells, channels;
+  bool placed_bias, rectify;
+  std::int8_t* hidden;
+  std::int16_t* output;  // if not null, it is written in place of `hidden`
 };
 
 /// A linear Gaussian model, target = design * parameters + noise, conditioned on a few pivot rows. A row's score is
@@ -92,6 +98,10 @@ struct Kernels {
   void (*pair_rows)(const std::uint8_t* upper, const std::uint8_t* lower, int count, std::uint16_t* pairs);
   /// `corners` holds x, y of the tile's top left, top right, bottom left and bottom right nodes.
   void (*sample_tile)(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride);
+  /// The mean colours of a tile's 4 x 4 cells, four bytes each.
+  void (*sample_colours)(const ColourSource& image, const float* corners, std::uint8_t* out, int stride);
+  /// `count` is a multiple of kLanes.
+  void (*to_tints)(const std::uint8_t* colours, int count, std::uint8_t* tints);
   void (*pool_cells)(const CellJob& job);
   void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
                           std::uint8_t* out);
@@ -108,14 +118,18 @@ struct Kernels {
   void (*multiply_bytes)(const Product& product);
   void (*multiply_shorts)(const Product& product);
   void (*multiply_floats)(const Product& product);
-  void (*activate_integers)(const Activation<std::int32_t, std::int8_t, std::int16_t>& job);
-  void (*activate_floats)(const Activation<float, float, float>& job);
+  void (*activate)(const Activation& job);
   /// target[rows[i] + terms[j]] += values[i][j], where the terms run in unbroken groups of kLanes.
   void (*scatter_add)(const float* values, const int* rows, int row_count, const int* terms, int term_count,
                       float* target);
-  /// out[i] = gradient[places[i]] where value[places[i]] was not clipped, else 0.
-  void (*gate)(const float* gradient, const float* value, const int* places, int cells, int channels, float low,
-               float high, float* out);
+  /// out[i] = gradient[places[i]] where hidden[places[i]] is above `low` and not clipped, or there is none; else 0.
+  /// Returns the largest magnitude.
+  float (*gate)(const float* gradient, const std::int8_t* hidden, const int* places, int cells, int channels, int low,
+                float* out);
+  /// Operands for multiply_shorts: rounded floats in order, and words that pair two arrays.
+  void (*round_floats)(const float* values, int count, float gain, std::int16_t* out);
+  void (*pair_shorts)(const std::int16_t* low, const std::int16_t* high, int count, std::uint32_t* words);
+  void (*pair_bytes)(const std::int8_t* low, const std::int8_t* high, int count, std::uint32_t* words);
 };
 
 const Kernels& kernels();

@@ -1,4 +1,5 @@
 // One CPU level's kernels. Everything they call has internal linkage, so no AVX code can leak to another level.
+#include "kernels/colour.hpp"
 #include "kernels/forest.hpp"
 #include "kernels/hog.hpp"
 #include "kernels/kernels.hpp"
@@ -15,6 +16,8 @@ const Kernels CARSHAPE_LEVEL_TABLE = {
     .shrink_row = shrink_row,
     .pair_rows = pair_rows,
     .sample_tile = sample_tile,
+    .sample_colours = sample_colours,
+    .to_tints = to_tints,
     .pool_cells = pool_cells,
     .normalise_cells = normalise_cells,
     .normalise_blocks = normalise_blocks,
@@ -25,10 +28,12 @@ const Kernels CARSHAPE_LEVEL_TABLE = {
     .multiply_bytes = multiply<Integers, add_byte_products>,
     .multiply_shorts = multiply<Integers, add_short_products>,
     .multiply_floats = multiply<Floats, add_product>,
-    .activate_integers = activate,
-    .activate_floats = activate,
+    .activate = activate,
     .scatter_add = scatter_add,
     .gate = gate,
+    .round_floats = round_floats,
+    .pair_shorts = pair_halves,
+    .pair_bytes = pair_halves,
 };
 
 }  // namespace carshape

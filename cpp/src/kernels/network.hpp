@@ -36,13 +36,15 @@ void multiply_strip(const Product& p, int column) {
       }
     }
     const bool accumulate = p.accumulate;
+    const float gain = p.gain;
 #pragma GCC unroll 16
     for (int r = 0; r < Rows; ++r) {
       if (r >= filled) break;
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) {
         Word* place = out + r * width + v * kWords;
-        store(place, accumulate ? sums[r][v] + load<Vector>(place) : sums[r][v]);
+        const auto finish = [&](auto sum) { store(place, accumulate ? sum + load<decltype(sum)>(place) : sum); };
+        gain != 0 ? finish(gain * __builtin_convertvector(sums[r][v], Floats)) : finish(sums[r][v]);
       }
     }
   }
@@ -63,38 +65,32 @@ void multiply(const Product& p) {
 
 constexpr float kHiddenUnit = 1 << kHiddenBits, kValueUnit = 1 << kValueBits;
 
-/// To the nearest whole number, for values under 2^22.
-inline Floats rounded(Floats values) { return (values + 0x1.8p23F) - 0x1.8p23F; }
-
-template <class Sum, class Hidden, class Wide>
-void activate(const Activation<Sum, Hidden, Wide>& shared) {
-  constexpr bool kInteger = sizeof(Hidden) == 1;
-  const auto job = shared;  // a local copy cannot alias the output
-  const float top = job.output != nullptr ? 32767 : 127;
-  const Floats low = Floats{} + (job.rectify ? 0 : -top), high = Floats{} + top;
-  const float unit = job.output != nullptr ? kValueUnit : kHiddenUnit;
+/// In units of the result's last bit.
+template <bool Placed, bool Skip, class Out>
+void activate(const Activation& shared, Out* out) {
+  constexpr float kTop = sizeof(Out) == 1 ? 127 : 32767, kUnit = sizeof(Out) == 1 ? kHiddenUnit : kValueUnit;
+  const Activation job = shared;  // a local copy cannot alias the output
+  const Floats low = Floats{} + (job.rectify ? 0 : -kTop), high = Floats{} + kTop;
   for (int c = 0; c < job.channels; c += kWords) {
+    const auto bias_of = [&](int i) {
+      return to_floats(widen(job.bias + i * job.channels + c)) * (kUnit / kValueUnit);
+    };
+    const Floats scales = load<Floats>(job.scales + c), bias = bias_of(0);
     for (int i = 0; i < job.cells; ++i) {
-      const int place = job.places[i] + c;
-      Floats values;  // in units of the last bit
-      if constexpr (kInteger) {
-        values = to_floats(load<Integers>(job.sums + i * job.channels + c)) * load<Floats>(job.scales + c) +
-                 to_floats(widen(job.bias + i * job.bias_step + c)) * (unit / kValueUnit);
-        if (job.skip != nullptr) values += to_floats(widen(job.skip + job.skip_places[i] + c)) * (unit / kHiddenUnit);
-      } else {
-        values = load<Floats>(job.sums + i * job.channels + c) + load<Floats>(job.bias + i * job.bias_step + c);
-        if (job.skip != nullptr) values += load<Floats>(job.skip + job.skip_places[i] + c);
-        values *= unit;
-      }
-      values = rounded(lesser(greater(values, low), high));
-      if constexpr (kInteger) {
-        job.output != nullptr ? narrow(job.output + place, truncate(values))
-                              : narrow(job.hidden + place, truncate(values));
-      } else {
-        store((job.output != nullptr ? job.output : job.hidden) + place, values * (1 / unit));
-      }
+      Floats values =
+          to_floats(load<Integers>(job.sums + i * job.channels + c)) * scales + (Placed ? bias_of(i) : bias);
+      if (Skip) values += to_floats(widen(job.skip + job.skip_places[i] + c)) * (kUnit / kHiddenUnit);
+      narrow(out + job.places[i] + c, rounded(lesser(greater(values, low), high)));
     }
   }
+}
+
+inline void activate(const Activation& job) {
+  const auto into = [&](auto* out) {
+    if (job.placed_bias) return job.skip != nullptr ? activate<true, true>(job, out) : activate<true, false>(job, out);
+    return job.skip != nullptr ? activate<false, true>(job, out) : activate<false, false>(job, out);
+  };
+  job.output != nullptr ? into(job.output) : into(job.hidden);
 }
 
 inline void scatter_add(const float* values, const int* rows, int row_count, const int* terms, int term_count,
@@ -107,15 +103,34 @@ inline void scatter_add(const float* values, const int* rows, int row_count, con
   }
 }
 
-inline void gate(const float* gradient, const float* value, const int* places, int cells, int channels, float low,
-                 float high, float* out) {
+inline float gate(const float* gradient, const std::int8_t* hidden, const int* places, int cells, int channels, int low,
+                  float* out) {
+  Floats largest{};
   for (int i = 0; i < cells; ++i, out += channels) {
     for (int c = 0; c < channels; c += kWords) {
-      const auto passed = load<Floats>(gradient + places[i] + c);
-      const auto level = load<Floats>(value + places[i] + c);
-      store(out + c, level > low ? (level < high ? passed : Floats{}) : Floats{});
+      auto passed = load<Floats>(gradient + places[i] + c);
+      if (hidden != nullptr) {
+        const Integers level = widen(hidden + places[i] + c);
+        passed = level > low ? (level < 127 ? passed : Floats{}) : Floats{};
+      }
+      largest = greater(largest, greater(passed, -passed));
+      store(out + c, passed);
     }
   }
+  float peak = 0;
+  for (int lane = 0; lane < kWords; ++lane) peak = greater(peak, largest[lane]);
+  return peak;
+}
+
+/// `count` is a multiple of kLanes.
+inline void round_floats(const float* values, int count, float gain, std::int16_t* out) {
+  for (int i = 0; i < count; i += kWords) narrow(out + i, rounded(gain * load<Floats>(values + i)));
+}
+
+/// Works in whole registers, so all three arrays need kLanes values to spare.
+template <class Narrow>
+void pair_halves(const Narrow* low, const Narrow* high, int count, std::uint32_t* words) {
+  for (int i = 0; i < count; i += kWords) store(words + i, (widen(low + i) & 0xffff) | widen(high + i) << 16);
 }
 
 }  // namespace

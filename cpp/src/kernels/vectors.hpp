@@ -137,6 +137,22 @@ inline void narrow(Narrow* out, Integers words) {
 inline Floats to_floats(Integers values) { return __builtin_convertvector(values, Floats); }
 inline Integers truncate(Floats values) { return __builtin_convertvector(values, Integers); }
 
+inline Floats root(Floats values) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xffff, values);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(values);
+#elif defined(__SSE2__)
+  return _mm_sqrt_ps(values);
+#else
+  for (int i = 0; i < kWords; ++i) values[i] = __builtin_sqrtf(values[i]);
+  return values;
+#endif
+}
+
+/// To the nearest whole number, for values under 2^22.
+inline Integers rounded(Floats values) { return (Integers)(values + 0x1.8p23F) - 0x4b400000; }
+
 /// Only training multiplies floats, so fusing here does not make the levels' fits differ.
 inline Floats add_product(Floats sum, Floats a, Floats b) {
 #if defined(__AVX512F__)

@@ -58,7 +58,8 @@ void add_rows(const std::uint8_t* const* rows, int count, std::uint16_t* __restr
       sums[x] = sum;
     }
   };
-  if (count < 64) return add(0, count);
+  if (count < 16) return add(0, count);
+  if (count < 64) return in_runs<16>(count, [&](int first) { add(first, 16); });
   in_runs<64>(count, [&](int first) { add(first, 64); });
 }
 
@@ -89,7 +90,8 @@ inline void pair_rows(const std::uint8_t* __restrict upper, const std::uint8_t* 
   const auto pair = [&](int first, int length) {
     for (int x = first; x < first + length; ++x) pairs[x] = static_cast<std::uint16_t>(upper[x] | lower[x] << 8);
   };
-  if (count < 64) return pair(0, count);
+  if (count < 16) return pair(0, count);
+  if (count < 64) return in_runs<16>(count, [&](int first) { pair(first, 16); });
   in_runs<64>(count, [&](int first) { pair(first, 64); });
 }
 

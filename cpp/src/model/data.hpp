@@ -21,6 +21,13 @@ struct GreyProfile {
   std::array<float, std::size_t{kProfileLength} * kProfileLength> precision{};
 };
 
+/// A side of an object's box passes, give or take, through the place `along` the way from one landmark to another.
+struct BoxSide {
+  Edge ends;
+  double along = 0;
+  double variance = 0;  // in squares of the box's length across that side
+};
+
 /// What is known of one view. A view and its mirror image share a pattern.
 struct Pattern {
   std::vector<int> landmarks;
@@ -32,6 +39,7 @@ struct Pattern {
   forest::Forest classifier;           // the paper's joint forest; class 0 is the negative one
   pgh::Wire wire;
   std::vector<GreyProfile> profiles;  // edge, site
+  std::vector<BoxSide> sides;         // left, right, top and bottom; or none
 };
 
 struct View {
@@ -64,7 +72,7 @@ struct Calibration {
 using DetectionClues = std::array<double, kClues + 2>;
 
 struct Stage {
-  Output<std::int16_t> run(const FeatureMap& input, int variant = 0, int column = 0) const {
+  Output run(const FeatureMap& input, int variant = 0, int column = 0) const {
     return forward(plan, network.parameters, variant, input, column);
   }
 

@@ -13,7 +13,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
 constexpr std::string_view kMagic = "carshape";
-constexpr std::uint64_t kVersion = 1, kLargestFile = 1 << 30;
+constexpr std::uint64_t kVersion = 2, kLargestFile = 1 << 30;
 
 struct Header {
   std::array<char, 8> magic;
@@ -45,6 +45,7 @@ auto fields(Layer& l) {
 }
 auto fields(FixedParameters& p) { return std::tie(p.weights, p.bias, p.scales); }
 auto fields(Network& n) { return std::tie(n.window.width, n.window.height, n.variants, n.layers, n.parameters); }
+auto fields(BoxSide& s) { return std::tie(s.ends, s.along, s.variance); }
 auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
 auto fields(Pattern& p) {
   return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles);
@@ -53,6 +54,10 @@ auto fields(ModelData& m) {
   return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network,
                   m.coarse.network, m.fine.network, m.close.network, m.calibrations, m.detection);
 }
+
+// Each follows its part's other fields. In an older file it keeps its default, which is how that version behaved.
+auto fields_from_version_2(Pattern& p) { return std::tie(p.sides); }
+auto fields_from_version_2(Network& n) { return std::tie(n.tinted); }
 
 /// Types whose every bit pattern is a value, and which are copied in bulk.
 template <class T>
@@ -71,7 +76,11 @@ void transfer(Stream& stream, T& value) {
     stream.bytes(&byte, 1);
     value = byte != 0;
   } else if constexpr (requires { fields(value); }) {
-    std::apply([&](auto&... field) { (transfer(stream, field), ...); }, fields(value));
+    const auto each = [&](auto&... field) { (transfer(stream, field), ...); };
+    std::apply(each, fields(value));
+    if constexpr (requires { fields_from_version_2(value); }) {
+      if (stream.version >= 2) std::apply(each, fields_from_version_2(value));
+    }
   } else if constexpr (requires { value.resize(0); }) {
     auto size = static_cast<std::uint32_t>(value.size());
     transfer(stream, size);
@@ -95,6 +104,7 @@ struct Writer {
   void bytes(const void* source, std::size_t size) { out.append(static_cast<const char*>(source), size); }
 
   std::string out;
+  std::uint64_t version = kVersion;
 };
 
 struct Reader {
@@ -106,15 +116,16 @@ struct Reader {
   }
 
   std::string_view rest;
+  std::uint64_t version;
 };
 
 Header read_header(std::string_view bytes, std::uint64_t file_size) {
   if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) throw ModelError("not a carshape model file");
   Header header{};
   std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.version != kVersion) {
+  if (header.version < 1 || header.version > kVersion) {
     throw ModelError("the model file has format version " + std::to_string(header.version) +
-                     " and this carshape reads version " + std::to_string(kVersion) + "; upgrade carshape");
+                     " and this carshape reads versions 1 to " + std::to_string(kVersion) + "; upgrade carshape");
   }
   if (file_size > kLargestFile) throw ModelError("the model file is larger than the limit of 1 GB");
   if (header.size != file_size - sizeof header)
@@ -139,7 +150,7 @@ std::string Model::to_bytes() const {
 
 Model Model::from_bytes(std::string_view bytes) {
   const Header header = read_header(bytes, bytes.size());
-  Reader reader{bytes.substr(sizeof(Header))};
+  Reader reader{bytes.substr(sizeof(Header)), header.version};
   if (checksum(reader.rest) != header.checksum) throw ModelError("the model file is damaged: its checksum is wrong");
   try {
     ModelData data;

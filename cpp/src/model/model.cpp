@@ -23,6 +23,9 @@ void check(const Pattern& pattern, int names) {
     require(voter.features == kVoterFeatures && voter.outputs == 3 && voter.trees <= kMostVoterTrees,
             "a voting forest has a bad size");
   }
+  require(pattern.sides.empty() || pattern.sides.size() == 4, "a box does not have four sides");
+  for (const BoxSide& side : pattern.sides)
+    require(all_below({side.ends.from, side.ends.to}, landmarks) && side.variance >= 0, "a box has an impossible side");
   forest::check(pattern.classifier);
   require(pattern.classifier.features == hog::kDescriptorLength && pattern.classifier.outputs == landmarks + 1,
           "a joint forest has a bad size");

@@ -5,38 +5,31 @@
 namespace carshape {
 namespace {
 
-using Fixed = Output<std::int16_t>;
-
 constexpr int kFaintest = 5 << kValueBits;  // cells this far below the peak have under 1% of its vote, and get none
 
 /// exp(-n / 256), by table: a call takes some hundreds of them.
 const std::array<float, kFaintest + 1>& decays() {
   static const auto table = [] {
     std::array<float, kFaintest + 1> values{};
-    for (int i = 0; i < kFaintest; ++i)
-      values[i] = static_cast<float>(std::exp(-Fixed::real(static_cast<std::int16_t>(i))));
+    for (int i = 0; i < kFaintest; ++i) values[i] = static_cast<float>(std::exp(-Output::real(i)));
     return values;
   }();
   return table;
 }
 
-struct Peak {
-  int heat, column, row;
-};
+}  // namespace
 
-Peak find_peak(const Fixed& output, int landmark) {
+Peak find_peak(const Output& output, int channel) {
   const MapLayout& map = output.layout;
   int best = INT32_MIN;  // the heat in the high half and the cell in the low one, so that no branch is needed
   for (int y = 0; y < map.rows; ++y) {
-    const std::int16_t* heat = output.cell(0, y) + landmark;
+    const std::int16_t* heat = output.cell(0, y) + channel;
     for (int x = 0; x < map.columns; ++x, heat += map.channels) best = std::max(best, *heat * 65536 + y * 256 + x);
   }
   return {best >> 16, best & 255, best >> 8 & 255};
 }
 
-}  // namespace
-
-Sighting read_landmark(const Fixed& output, Size window, int landmark) {
+Sighting read_landmark(const Output& output, Size window, int landmark) {
   const LandmarkHead head(window, output.layout);
   const auto& decay = decays();
   const Peak peak = find_peak(output, landmark);
@@ -82,9 +75,9 @@ Sighting read_landmark(const Fixed& output, Size window, int landmark) {
   return {frame(mean + Point{1.0 * peak.column, 1.0 * peak.row}), frame.spread(covariance), visible * share / kUnit};
 }
 
-Box ObjectHead::box(const Fixed& output, int column, int row) const {
+Box ObjectHead::box(const Output& output, int column, int row) const {
   const auto value = [&](Channel channel) {
-    return std::clamp(kUnit * Fixed::real(output.cell(column, row)[channel]), -3.0, 1.0);
+    return std::clamp(kUnit * Output::real(output.cell(column, row)[channel]), -3.0, 1.0);
   };
   return box_around(anchor(column, row).centre() + Point{nominal.x * value(kOffsetX), nominal.y * value(kOffsetY)},
                     nominal.x * std::exp(value(kLogWidth)), nominal.y * std::exp(value(kLogHeight)));

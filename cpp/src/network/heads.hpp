@@ -21,6 +21,12 @@ struct LandmarkHead {
   double pitch;
 };
 
+struct Peak {
+  int heat, column, row;
+};
+
+Peak find_peak(const Output& output, int channel);
+
 struct Sighting {
   Point position;
   Symmetric covariance;
@@ -28,7 +34,7 @@ struct Sighting {
 };
 
 /// The strongest cluster of votes for a landmark, in the window's frame.
-Sighting read_landmark(const Output<std::int16_t>& output, Size window, int landmark);
+Sighting read_landmark(const Output& output, Size window, int landmark);
 
 /// Every cell says whether an object is centred in it, its box, and its view.
 struct ObjectHead {
@@ -38,7 +44,7 @@ struct ObjectHead {
   Box anchor(int column, int row) const {
     return box_around({(column + 0.5) * pitch.x - 0.5, (row + 0.5) * pitch.y - 0.5}, nominal.x, nominal.y);
   }
-  Box box(const Output<std::int16_t>& output, int column, int row) const;
+  Box box(const Output& output, int column, int row) const;
 
   static constexpr double kUnit = 0.25;  // of the anchor, for one unit of output
   Point pitch, nominal;

@@ -1,4 +1,4 @@
-// Back-propagation and the optimiser.
+// Training a network. It runs forwards exactly as it will be used, and backwards in 16-bit integers.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ struct Lesson {
   FeatureMap input;
   int variant = 0;
   /// Returns the loss and adds its derivative to `gradient`, which is laid out like the output's values.
-  std::function<double(const Output<float>& output, float* gradient)> loss;
+  std::function<double(const Output& output, float* gradient)> loss;
 };
 
 using LessonSource = std::function<Lesson(Random&)>;
@@ -26,23 +26,31 @@ class Learner {
 
   /// Takes up to `steps` more steps and returns their mean loss.
   double advance(int steps, int threads);
-  Network network() const;
+  const Network& network() const { return network_; }
 
  private:
-  using Tensors = std::vector<RealParameters>;
+  struct Tensors {
+    Buffer<float> weights, bias;  // variant, term, channel; and variant, cell, channel
+  };
 
-  double learn(const Lesson& lesson, Tensors& gradients) const;
+  /// A layer's weights as back-propagation reads them: variant, pair of channels, term.
+  struct Transposed {
+    Buffer<std::uint32_t> pairs;
+    float unit = 0;
+  };
+
+  double learn(const Lesson& lesson, std::vector<Tensors>& gradients) const;
   void update(int layer, float rate);
-  void transpose(int layer);
+  void publish(int layer);
 
-  Network design_;
+  Network network_;
   LessonSource source_;
-  Plan plan_;
+  Plan forwards_, backwards_;
   int total_steps_, batch_, step_ = 0;
   std::uint64_t seed_;
-  Tensors parameters_, momentum_, second_moment_;
-  std::vector<Buffer<float>> transposed_;
-  std::vector<Tensors> shards_;
+  std::vector<Tensors> parameters_, momentum_, second_moment_;
+  std::vector<Transposed> transposed_;
+  std::vector<std::vector<Tensors>> shards_;
 };
 
 }  // namespace carshape

@@ -1,9 +1,12 @@
 #include "network/network.hpp"
 
+#include <array>
+#include <cstring>
+
 namespace carshape {
 namespace {
 
-constexpr int kMaxLayers = 32, kMaxChannels = 2048, kMaxWindow = 1024, kMaxValues = 1 << 24;
+constexpr int kMaxLayers = 32, kMaxWindow = 1024, kMaxValues = 1 << 24;
 
 void check_layer(const Layer& layer, const std::vector<MapLayout>& maps) {
   require(layer.input >= 0 && layer.input < count(maps) && layer.skip >= -1 && layer.skip < count(maps),
@@ -39,39 +42,45 @@ Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps, int
   return step;
 }
 
-template <class Value>
-void clear_border(const MapLayout& map, Value* values) {
-  std::fill(values + map.start, values + map.place(0, 0), Value{});
-  for (int y = 0; y + 1 < map.rows; ++y) std::fill_n(values + map.place(map.columns, y), 2 * map.channels, Value{});
-  std::fill(values + map.place(map.columns, map.rows - 1), values + map.end(), Value{});
+void clear_border(const MapLayout& map, std::int8_t* values) {
+  std::fill(values + map.start, values + map.place(0, 0), 0);
+  for (int y = 0; y + 1 < map.rows; ++y) std::fill_n(values + map.place(map.columns, y), 2 * map.channels, 0);
+  std::fill(values + map.place(map.columns, map.rows - 1), values + map.end(), 0);
 }
 
-/// Features lose their last bit, to fit the range of a hidden value.
-template <class Value>
-void load_input(const FeatureMap& input, int column, const MapLayout& map, Value* values) {
+/// HOG loses its last bit, to fit the range of a hidden value.
+void load_input(const FeatureMap& input, int column, const MapLayout& map, std::int8_t* values) {
+  const bool tinted = map.channels > kLanes;
   for (int y = 0; y < map.rows; ++y) {
-    const std::uint8_t* __restrict source = &input.values[input.place(column, y)];
-    Value* __restrict target = values + map.place(0, y);
-    for (int i = 0, length = map.columns * kLanes; i < length; ++i) {
-      const auto level = static_cast<Value>(source[i] >> 1);
-      target[i] = std::is_integral_v<Value> ? level : static_cast<Value>(level / float{1 << kHiddenBits});
+    const std::uint8_t* source = &input.values[input.place(column, y)];
+    const Tint* tints = input.tints.empty() ? nullptr : &input.tints[y * input.columns + column];
+    std::int8_t* target = values + map.place(0, y);
+    for (int x = 0, columns = map.columns; x < columns;
+         ++x, source += kLanes, target += kLanes + (tinted ? kTints : 0)) {
+      std::array<std::uint64_t, 2> halves{};
+      std::memcpy(halves.data(), source, kLanes);
+      for (std::uint64_t& half : halves) half = half >> 1 & 0x7f7f7f7f7f7f7f7f;
+      std::memcpy(target, halves.data(), kLanes);
+      const Tint tint = tints != nullptr ? tints[x] : Tint{};
+      if (tinted) std::memcpy(target + kLanes, tint.data(), kTints);
     }
   }
 }
 
 }  // namespace
 
-Plan::Plan(const std::vector<Layer>& layers, Size window, int per_word) {
+Plan::Plan(const Network& network, Size window, int per_word) {
+  const std::vector<Layer>& layers = network.layers;
   require(!layers.empty() && count(layers) <= kMaxLayers, "a network has a bad number of layers");
   for (const int side : {window.width, window.height}) {
     require(side > 0 && side <= kMaxWindow && side % kTile == 0, "a network has a bad window");
   }
-  maps.push_back({window.width / kCellStep, window.height / kCellStep, kLanes, 0});
+  maps.push_back({window.width / kCellStep, window.height / kCellStep, kLanes + (network.tinted ? kTints : 0), 0});
   for (const Layer& layer : layers) {
     check_layer(layer, maps);
     const auto shrunk = [&](int side) { return layer.kernel == 0 ? 1 : (side + layer.stride - 1) / layer.stride; };
-    maps.push_back(
-        {shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels, maps.back().end()});
+    maps.push_back({shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels,
+                    round_up(maps.back().end(), kLanes)});
     require(maps.back().end() <= kMaxValues, "a network is too large");
     steps.push_back(plan_step(layer, maps, per_word));
     largest_output = std::max(largest_output, maps.back().cells() * layer.channels);
@@ -79,7 +88,7 @@ Plan::Plan(const std::vector<Layer>& layers, Size window, int per_word) {
 }
 
 Plan checked_plan(const Network& network) {
-  Plan plan(network.layers, network.window, 4);
+  Plan plan(network, network.window);
   require(network.variants > 0 && network.parameters.size() == network.layers.size(), "a network lacks parameters");
   for (int i = 0; i < count(plan.steps); ++i) {
     const Plan::Step& step = plan.steps[i];
@@ -95,24 +104,14 @@ Plan checked_plan(const Network& network) {
   return plan;
 }
 
-template <class Parameters>
-Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Parameters>& parameters, int variant,
-                                          const FeatureMap& input, int column) {
-  using Hidden = typename Parameters::Hidden;
-  using Wide = typename Parameters::Wide;
-  using Sum = typename Parameters::Sum;
-  constexpr bool kInteger = std::is_integral_v<Hidden>;
-  thread_local Buffer<Hidden> hidden_space;
-  thread_local Buffer<Wide> output_space;
-  thread_local Buffer<Sum> sum_space;
-  Hidden* values = room(hidden_space, plan.maps.back().end());
-  Sum* sums = room(sum_space, plan.largest_output);
-  Wide* output = nullptr;
-  if constexpr (kInteger) {
-    output = room(output_space, plan.maps.back().end());
-  } else {
-    output = values;
-  }
+Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
+               int column) {
+  thread_local Buffer<std::int8_t> hidden_space;
+  thread_local Buffer<std::int16_t> output_space;
+  thread_local Buffer<std::int32_t> sum_space;
+  std::int8_t* values = room(hidden_space, plan.maps.back().end());
+  std::int16_t* output = room(output_space, plan.maps.back().end());
+  std::int32_t* sums = room(sum_space, plan.largest_output);
   const Kernels& kernel = kernels();
   load_input(input, column, plan.maps[0], values);
   for (int i = 0; i < count(plan.steps); ++i) {
@@ -120,40 +119,14 @@ Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Pa
     const Layer& layer = step.layer;
     if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
-    const Product product{values,
-                          step.rows.data(),
-                          step.terms.data(),
-                          count(step.rows),
-                          count(step.terms),
-                          &parameters[i].weights[set * step.weight_count],
-                          layer.channels,
-                          sums,
-                          false};
-    Activation<Sum, Hidden, Wide> activation{sums,
-                                             nullptr,
-                                             &parameters[i].bias[chosen * step.bias_count],
-                                             layer.skip >= 0 ? values : nullptr,
-                                             step.places.data(),
-                                             step.skip_places.data(),
-                                             count(step.places),
-                                             layer.channels,
-                                             layer.placed_bias ? layer.channels : 0,
-                                             layer.rectify,
-                                             values,
-                                             i + 1 == count(plan.steps) ? output : nullptr};
-    if constexpr (kInteger) {
-      activation.scales = &parameters[i].scales[set * layer.channels];
-      kernel.multiply_bytes(product);
-      kernel.activate_integers(activation);
-    } else {
-      kernel.multiply_floats(product);
-      kernel.activate_floats(activation);
-    }
+    kernel.multiply_bytes({values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
+                           &parameters[i].weights[set * step.weight_count], layer.channels, sums, false});
+    kernel.activate({sums, &parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
+                     layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(),
+                     count(step.places), layer.channels, layer.placed_bias, layer.rectify, values,
+                     i + 1 == count(plan.steps) ? output : nullptr});
   }
-  return {output, plan.maps.back()};
+  return {output, plan.maps.back(), values};
 }
-
-template Output<float> forward(const Plan&, const std::vector<RealParameters>&, int, const FeatureMap&, int);
-template Output<std::int16_t> forward(const Plan&, const std::vector<FixedParameters>&, int, const FeatureMap&, int);
 
 }  // namespace carshape

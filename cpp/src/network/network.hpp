@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 #include <vector>
 
 #include "buffer.hpp"
 #include "image/features.hpp"
 
 namespace carshape {
+
+inline constexpr int kMaxChannels = 4096;
 
 /// Maps are numbered from 0, the input; layer i writes map i + 1.
 struct Layer {
@@ -22,23 +23,10 @@ struct Layer {
   bool placed_bias = false;  // one bias per cell, which tells the layer where it is
 };
 
-/// As trained.
-struct RealParameters {
-  using Hidden = float;
-  using Sum = float;
-  using Wide = float;
-  Buffer<float> weights;  // variant, term, channel
-  Buffer<float> bias;     // variant, cell, channel
-};
-
-/// As used.
 struct FixedParameters {
-  using Hidden = std::int8_t;
-  using Sum = std::int32_t;
-  using Wide = std::int16_t;
-  Buffer<std::int8_t> weights;  // each four terms are interleaved
-  Buffer<std::int16_t> bias;
-  Buffer<float> scales;  // variant, channel: from a sum to units of the result's last bit
+  Buffer<std::int8_t> weights;  // variant, term, channel; each four terms are interleaved
+  Buffer<std::int16_t> bias;    // variant, cell, channel
+  Buffer<float> scales;         // variant, channel: from a sum to units of the result's last bit
 };
 
 /// Variants share most weights: one network serves every view.
@@ -47,6 +35,7 @@ struct Network {
   int variants = 1;
   std::vector<Layer> layers;
   std::vector<FixedParameters> parameters;
+  bool tinted = false;  // whether each cell's tints follow its HOG in the input
 };
 
 /// A map's place in the workspace. A border of zeros, one cell wide, surrounds it.
@@ -68,27 +57,26 @@ struct Plan {
   };
 
   Plan() = default;
-  /// Refuses layers that do not fit together. `per_word` is 1 for floats and 4 for integers.
-  Plan(const std::vector<Layer>& layers, Size window, int per_word);
+  /// Refuses layers that do not fit together. `per_word` is 4 to run the network, and 1 to train it.
+  Plan(const Network& network, Size window, int per_word = 4);
 
   std::vector<MapLayout> maps;
   std::vector<Step> steps;
   int largest_output = 0;
 };
 
-template <class Value>
 struct Output {
-  const Value* values;
+  const std::int16_t* values;
   MapLayout layout;
+  const std::int8_t* hidden;  // all the other maps
 
-  const Value* cell(int column, int row) const { return values + layout.place(column, row); }
-  static double real(Value value) { return std::is_integral_v<Value> ? value / double{1 << kValueBits} : value; }
+  const std::int16_t* cell(int column, int row) const { return values + layout.place(column, row); }
+  static double real(int value) { return value / double{1 << kValueBits}; }
 };
 
-/// Reads the input from `column` on. The result lives until this thread's next call; with floats, so does every map.
-template <class Parameters>
-Output<typename Parameters::Wide> forward(const Plan& plan, const std::vector<Parameters>& parameters, int variant,
-                                          const FeatureMap& input, int column = 0);
+/// Reads the input from `column` on. The result lives until this thread's next call.
+Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
+               int column = 0);
 
 /// Checks the network's sizes against each other.
 Plan checked_plan(const Network& network);

@@ -10,14 +10,14 @@ namespace {
 
 using shape::Observations;
 
-constexpr int kMostFineLooks = 3;
+constexpr int kMostFineLooks = 2;
 
 struct Recipe {
   std::optional<Observer> observer;  // none: the coarse network alone
   shape::Options regulariser;
 };
 
-Recipe recipe_for(const AlignOptions& options) {
+Recipe recipe_for(const ModelData& model, const AlignOptions& options) {
   static constexpr std::array<Observer, kMethods> kObservers{
       Observer::kBoth, Observer::kBoth,        Observer::kPosterior,     Observer::kPosterior,  Observer::kPosterior,
       Observer::kPgh,  Observer::kGreyProfile, Observer::kStrongestEdge, Observer::kNearestEdge};
@@ -25,6 +25,10 @@ Recipe recipe_for(const AlignOptions& options) {
   Recipe recipe{options.observer, {}};
   if (!recipe.observer && options.method != Method::kFast)
     recipe.observer = kObservers[static_cast<int>(options.method)];
+  // The voting forests are asked only if the model's confidence rests on them, since they move no point for the better.
+  const Calibration& own = model.calibrations[static_cast<int>(Method::kRobust)];
+  if (!options.observer && options.method == Method::kRobust && own.point[kVoteMass] == 0)
+    recipe.observer = Observer::kNetwork;
   shape::Options& regulariser = recipe.regulariser;
   regulariser.method = options.regulariser.value_or(options.method == Method::kBpsi   ? shape::Method::kBpsi
                                                     : options.method == Method::kBtsm ? shape::Method::kBtsm
@@ -37,7 +41,7 @@ Recipe recipe_for(const AlignOptions& options) {
   regulariser.em_steps = regulariser.method == shape::Method::kBpsi ? 50 : 20;
   if (recipe.observer >= Observer::kPgh) {  // a wire frame can slide and shrink along its own edges
     regulariser.pose_spread = 0.15;
-    regulariser.outlier_range = 0.25;
+    regulariser.outlier_range = 0.18;
     if (regulariser.method == shape::Method::kRansac) regulariser.subsets = 0;  // re-weighing alone does as well here
   }
   return recipe;
@@ -58,10 +62,27 @@ class Looker {
         box_(box) {}
 
   std::optional<Observations> look(const Points& shape, int round) {
+    std::optional<Observations> seen = look_at_image(shape, round);
+    if (!seen) return seen;
+    latest = *seen;
+    if (box_ && observer_ != Observer::kPosterior) add_sides(in_canvas(*box_), *seen);  // the paper's has no box
+    return seen;
+  }
+
+  Canvas canvas;
+  Looks looks;
+  Observations latest;  // what the image gave in the last round
+
+ private:
+  Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
+
+  Box in_canvas(const Box& box) const { return bounds(canvas.flip(side_middles(box))); }
+
+  std::optional<Observations> look_at_image(const Points& shape, int round) {
     const bool learnt = observer_ < Observer::kPosterior;
     const bool from_coarse = !observer_ || (box_ && (learnt || options_.method <= Method::kFast));
     if (from_coarse && round == 0) {
-      looks.coarse(bounds(canvas.flip(side_middles(box_around(shape)))));
+      looks.coarse(in_canvas(box_around(shape)));
       return looks.observations();
     }
     if (!observer_ || finished_) return std::nullopt;
@@ -72,15 +93,21 @@ class Looker {
     return looks.observations();
   }
 
-  Canvas canvas;
-  Looks looks;
-
- private:
-  Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
+  /// Even a rough box says how far a hidden end reaches, and keeps a wire frame from sliding along its own edges.
+  void add_sides(const Box& box, Observations& observations) const {
+    constexpr double kRoughness = 0.04;  // how far off a side is, as a share of the box
+    const Points middles = side_middles(box);
+    for (int s = 0; s < count(pattern_.sides); ++s) {
+      const BoxSide& side = pattern_.sides[s];
+      const Point across = s < 2 ? Point{1 / box.width, 0} : Point{0, 1 / box.height};
+      observations.push_back({side.ends.from, middles[s], 1 / (side.variance + square(kRoughness)) * outer(across),
+                              0.99, side.ends.to, side.along});
+    }
+  }
 
   std::optional<Observations> published(const Points& shape, int round) {
     // In standard px. Unlabelled edges mislead more over a long reach, so theirs shrinks sooner.
-    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kLabelReaches{50, 40, 30, 22, 16, 14},
+    static const std::vector<double> kPatchReaches{32, 18, 12, 8}, kLabelReaches{80, 62, 46, 34, 26, 22},
         kEdgeReaches{45, 28, 16, 10, 6};
     const std::vector<double>& reaches = observer_ == Observer::kPosterior ? kPatchReaches
                                          : observer_ == Observer::kPgh     ? kLabelReaches
@@ -117,17 +144,18 @@ class Looker {
   double unit_ = 1;
 };
 
-void gather_clues(const Looks& looks, const shape::Searched& searched, Alignment& out) {
+void gather_clues(const Looker& looker, const shape::Result& fitted, Alignment& out) {
+  const Looks& looks = looker.looks;
   const int landmarks = count(out.points);
   const double unit = square(out.box.diagonal() / kStandardDiagonal) + 1e-30;
   const auto log_spread = [&](Symmetric covariance) { return std::log(1 + trace(covariance) / unit) / 2; };
   std::vector<double> heard(landmarks), believed(landmarks);
   out.clues.assign(landmarks, {1});
-  for (int i = 0; i < count(searched.observations); ++i) {
-    const shape::Observation& seen = searched.observations[i];
+  for (int i = 0; i < count(looker.latest); ++i) {
+    const shape::Observation& seen = looker.latest[i];
     const int k = seen.along > 0.5 ? seen.toward : seen.landmark;
-    out.clues[k][kSupport] = std::max(out.clues[k][kSupport], searched.shape.support[i]);
-    believed[k] += seen.confidence * searched.shape.support[i];
+    out.clues[k][kSupport] = std::max(out.clues[k][kSupport], fitted.support[i]);
+    believed[k] += seen.confidence * fitted.support[i];
     ++heard[k];
   }
   for (int k = 0; k < landmarks; ++k) {
@@ -160,19 +188,18 @@ Box box_of(const ModelData& model, int view, const Points& points) {
 
 Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start,
                 const AlignOptions& options) {
-  const Recipe recipe = recipe_for(options);
+  const Recipe recipe = recipe_for(model, options);
   const Pattern& pattern = model.pattern_of(options.view);
   Looker looker(model, image, options, recipe.observer, start.empty() ? std::optional(box) : std::nullopt);
   const Affine& flip = looker.canvas.flip;
   const Points first =
       start.empty() ? map_between({0, 0, 1, 1}, bounds(flip(side_middles(box))))(pattern.in_box) : flip(start);
-  const shape::Searched searched =
-      shape::search(pattern.shape, first, recipe.regulariser,
-                    [&](const Points& shape, int round) { return looker.look(shape, round); });
-  Alignment out{options.view, options.method, flip(searched.shape.points), searched.shape.covariances, {}, {}, {}};
+  const shape::Result fitted = shape::search(pattern.shape, first, recipe.regulariser,
+                                             [&](const Points& shape, int round) { return looker.look(shape, round); });
+  Alignment out{options.view, options.method, flip(fitted.points), fitted.covariances, {}, {}, {}};
   for (Symmetric& covariance : out.covariances) covariance = flip.spread(covariance);
   out.box = box_of(model, out.view, out.points);
-  gather_clues(looker.looks, searched, out);
+  gather_clues(looker, fitted, out);
   // Calibrations belong to observers: a borrowed observer brings its own method's.
   static constexpr std::array<Method, 8> kOwners{Method::kRobust,        Method::kRobust,     Method::kRobust,
                                                  Method::kBpsi,          Method::kPgh,        Method::kGreyProfile,

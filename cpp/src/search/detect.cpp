@@ -53,7 +53,7 @@ std::vector<Tile> pyramid(const ImageView& image, double min_size, Size largest)
 void scout(const ModelData& model, const ImageView& image, const Tile& tile, double weakest,
            std::vector<Proposal>& proposals) {
   const Network& network = model.scout.network;
-  const auto output = forward(Plan(network.layers, tile.size, 4), network.parameters, 0,
+  const auto output = forward(Plan(network, tile.size), network.parameters, 0,
                               cell_features(warp(image, tile.image_from_window, tile.size)));
   for (int row = 0; row < output.layout.rows; ++row) {
     for (int column = 0; column < output.layout.columns; ++column) {

@@ -4,8 +4,9 @@ namespace carshape {
 namespace {
 
 // What an earlier or weaker opinion counts for beside the newest. Opinions share their errors, so all are below 1.
-constexpr double kCoarseWeight = 0.2, kEarlierFineWeight = 0.5, kFineWeight = 0.35, kVoteWeight = 0.3;
-constexpr double kSettled = 0.022;  // of the fine window's diagonal
+constexpr double kCoarseWeight = 0.1, kEarlierFineWeight = 0.25, kFineWeight = 0.25, kVoteWeight = 0.3;
+constexpr double kHiddenWeight = 0.5;  // added where the newest is a guess too
+constexpr double kSettled = 0.022;     // of the fine window's diagonal
 
 Sighting moved(const Sighting& sighting, const Affine& frame) {
   return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible};
@@ -14,7 +15,7 @@ Sighting moved(const Sighting& sighting, const Affine& frame) {
 std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame,
                                    int landmarks) {
   const Size size = stage.network.window;
-  const auto output = stage.run(cell_features(canvas.window(frame, size)), variant);
+  const auto output = stage.run(window_features(canvas.image, canvas.flip * frame, size), variant);
   std::vector<Sighting> sightings(landmarks);
   for (int k = 0; k < landmarks; ++k) sightings[k] = moved(read_landmark(output, size, k), frame);
   return sightings;
@@ -39,7 +40,8 @@ void Looks::fine(const Points& shape) {
   fine_frame_ = frame_along(shape, pattern_.anchors);
   const std::vector<Sighting> earlier =
       std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, count(shape)));
-  for (int k = 0; k < count(earlier); ++k) fuse(sightings[k], earlier[k], weight);
+  for (int k = 0; k < count(earlier); ++k)
+    fuse(sightings[k], earlier[k], weight + kHiddenWeight * sigmoid(-sightings[k].visible));
 }
 
 bool Looks::settled(const Points& shape) const {
@@ -52,8 +54,8 @@ bool Looks::settled(const Points& shape) const {
 
 void Looks::close(const Points& shape, Observer observer) {
   const Affine fine_frame = frame_along(shape, pattern_.anchors);
-  const FeatureMap strip = cell_features(
-      warp_panels(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel), kPanel);
+  const FeatureMap strip =
+      panel_features(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel);
   const std::vector<int> offsets = strip.patch_offsets(kVoterSide, 1);
   const int first_variant = model_.first_close_variant(variant_);
   visible_close.assign(shape.size(), 0);
@@ -81,8 +83,10 @@ std::vector<shape::Observation> Looks::observations() const {
   for (int k = 0; k < count(sightings); ++k) {
     // The errors of points that show are partly the labels' own, which the shape cannot mend, so those are held firmly.
     // Guesses at hidden points err together, so they are held loosely.
-    const double slack = 0.12 + sigmoid(-sightings[k].visible);
-    observations[k] = {k, sightings[k].position, inverse(slack * sightings[k].covariance), 0.95, 0, 0};
+    const double visible =
+        sightings[k].visible + 0.3 * (visible_close.empty() ? sightings[k].visible : visible_close[k]);
+    const double slack = 0.12 + 4 * sigmoid(-visible);
+    observations[k] = {k, sightings[k].position, inverse(slack * sightings[k].covariance), 0.99, 0, 0};
   }
   return observations;
 }

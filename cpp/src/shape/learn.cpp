@@ -1,7 +1,7 @@
 // Generalised Procrustes analysis and probabilistic PCA, by EM over the unlabelled points.
 #include <Eigen/Eigenvalues>
 
-#include "shape/common.hpp"
+#include "shape/posterior.hpp"
 
 namespace carshape::shape {
 namespace {
@@ -52,19 +52,38 @@ Points typical_shape(const std::vector<Points>& shapes) {
   return mean;
 }
 
-/// The shape with its gaps filled, and the variance of each filled coordinate.
-std::pair<Points, std::vector<double>> completed(const Model& model, const Points& shape) {
-  std::pair<Points, std::vector<double>> out{shape, std::vector<double>(shape.size())};
-  if (labelled(shape) == count(shape)) return out;
-  const Affine pose = pose_of(model.mean, shape);
-  const Observations seen = observe(model, shape, {}, 1e-3 * radius(model) * pose.scale());
-  const Result filled = fit(model, seen, {.method = Method::kGaussian}, pose(model.mean));
+/// The shape with its gaps filled, in the mean's tangent space. Adds the gaps' covariance to `doubt`.
+Points completed(const Model& model, Points shape, Eigen::MatrixXd& doubt) {
+  shape = pose_of(model.mean, shape).inverse()(shape);
+  if (labelled(shape) == count(shape)) return shape;
+  const Observations seen = observe(model, shape, {}, 1e-3 * radius(model));
+  Posterior posterior(model, seen, {}, state_of(model, model.mean));
+  const std::vector<double> believed(seen.size(), 1);
+  posterior.solve(believed, 1e-3);
+  const Points filled = posterior.result(believed).points;
+  std::vector<int> gaps;
   for (int k = 0; k < count(shape); ++k) {
     if (is_finite(shape[k])) continue;
-    out.first[k] = filled.points[k];
-    out.second[k] = trace(filled.covariances[k]) / 2 / square(pose.scale());
+    shape[k] = filled[k];
+    gaps.insert(gaps.end(), {2 * k, 2 * k + 1});
   }
-  return out;
+  const Eigen::MatrixXd spread = posterior.spread()(gaps, Eigen::indexing::all);
+  Eigen::MatrixXd covariance = spread * spread.transpose();
+  covariance.diagonal().array() += model.noise;
+  doubt(gaps, gaps) += covariance;
+  return pose_of(model.mean, shape).inverse()(shape);
+}
+
+/// Doubt along the four ways of moving the whole shape is no doubt about its form.
+Eigen::MatrixXd without_pose(const Model& model, Eigen::MatrixXd covariance) {
+  Eigen::MatrixXd moves(covariance.rows(), 4);
+  for (Eigen::Index k = 0; k < count(model.mean); ++k) {
+    const Point p = model.mean[k];
+    moves.middleRows<2>(2 * k) << p.x, -p.y, 1, 0, p.y, p.x, 0, 1;
+  }
+  moves.colwise().normalize();
+  covariance -= moves * (moves.transpose() * covariance);
+  return covariance - covariance * moves * moves.transpose();
 }
 
 void keep_main_modes(const Eigen::MatrixXd& covariance, double explained, Model& model) {
@@ -99,15 +118,13 @@ Model learn(const std::vector<Points>& all, double explained) {
   model.noise = square(0.1 * radius(model));
   const Eigen::Index size = 2L * count(model.mean);
   const bool whole = std::all_of(shapes.begin(), shapes.end(), [](const Points& s) { return labelled(s) == count(s); });
-  for (int round = 0; round < (whole ? 2 : 6); ++round) {
-    Eigen::MatrixXd offsets(size, count(shapes)), doubts(size, count(shapes));
+  for (int round = 0; round < (whole ? 2 : 10); ++round) {
+    Eigen::MatrixXd offsets(size, count(shapes)), doubt = Eigen::MatrixXd::Zero(size, size);
     std::vector<double> distances;
     for (int n = 0; n < count(shapes); ++n) {
-      const auto [shape, doubt] = completed(model, shapes[n]);
-      const Points aligned = pose_of(model.mean, shape).inverse()(shape);  // in the mean's tangent space
+      const Points aligned = completed(model, shapes[n], doubt);
       for (Eigen::Index k = 0; k < count(aligned); ++k) {
         offsets.col(n).segment<2>(2 * k) << aligned[k].x - model.mean[k].x, aligned[k].y - model.mean[k].y;
-        doubts.col(n).segment<2>(2 * k).setConstant(doubt[k]);
       }
       distances.push_back(offsets.col(n).squaredNorm());
     }
@@ -119,9 +136,8 @@ Model learn(const std::vector<Points>& all, double explained) {
     const Eigen::VectorXd shift = offsets * weights;
     offsets.colwise() -= shift;
     for (Eigen::Index k = 0; k < count(model.mean); ++k) model.mean[k] += {shift[2 * k], shift[2 * k + 1]};
-    Eigen::MatrixXd covariance = offsets * weights.asDiagonal() * offsets.transpose();
-    covariance.diagonal() += doubts * weights;
-    keep_main_modes(covariance, explained, model);
+    keep_main_modes(offsets * weights.asDiagonal() * offsets.transpose() + without_pose(model, doubt / count(shapes)),
+                    explained, model);
   }
   return model;
 }

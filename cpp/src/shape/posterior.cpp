@@ -144,10 +144,12 @@ Points Posterior::shape_at(const Eigen::VectorXd& parameters) const {
   return shape;
 }
 
+RowMatrix Posterior::spread() const { return product(basis_, root_); }
+
 Result Posterior::result(std::vector<double> weights) const {
   Result out;
   out.points = shape_at(parameters_);
-  const RowMatrix spread = product(basis_, root_);
+  const RowMatrix spread = this->spread();
   const Eigen::VectorXd residual = target - design * parameters_;
   // A landmark that was seen also keeps its share of the residual, which no mode explains: the blend of Eq. 6.
   std::vector<Symmetric> kept(out.points.size());

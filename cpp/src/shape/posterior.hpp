@@ -21,6 +21,8 @@ class Posterior {
   /// For each observation, the log of its density given all the others, over its density as an outlier.
   std::vector<double> agreement(const std::vector<double>& weights) const;
   Result result(std::vector<double> weights) const;
+  /// S, such that S S' is the covariance of the modelled coordinates in the model's frame.
+  RowMatrix spread() const;
   Points shape_at(const Eigen::VectorXd& parameters) const;
 
   /// Each observation gives one or two scalar rows: design * parameters = target + noise. Parameters have unit priors.

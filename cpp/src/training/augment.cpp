@@ -1,6 +1,7 @@
 #include "training/augment.hpp"
 
 #include <array>
+#include <cstring>
 #include <numbers>
 
 namespace carshape {
@@ -8,24 +9,37 @@ namespace {
 
 constexpr double kPi = std::numbers::pi;
 
+constexpr int kCellMiddle = kCellStep / 2;
+
+int cell_at(const Picture& window, int x, int y) { return y / kCellStep * window.colours.columns + x / kCellStep; }
+
+/// Near enough a sine, and much faster.
+double wave(double angle) {
+  const double turns = angle * (0.5 / kPi) + 1024,
+               half = 2 * (turns - static_cast<double>(static_cast<std::int64_t>(turns))) - 1;
+  return 4 * half * (std::abs(half) - 1);
+}
+
 Point bell(double spread, Random& random) { return {spread * random.normal(), spread * random.normal()}; }
 
 double random_blur(Random& random) { return random.chance(0.2) ? random.uniform(1, 2.5) : random.uniform(0.75, 1.2); }
 
 /// `step` is the size of a window pixel in the scene, roughly.
-Grey random_texture(const Corpus& corpus, Size size, double step, Random& random) {
-  const Grey& scene = corpus.scenes.draw(random).grey;
+Picture random_texture(const Corpus& corpus, Size size, double step, Random& random) {
+  const Picture& picture = corpus.scenes.draw(random).picture;
+  const Grey& scene = picture.grey;
   const double fitting = std::min(1.0 * scene.size.width / size.width, 1.0 * scene.size.height / size.height);
   step = std::min(fitting, random.uniform(0.4, 1.2) * step);
   const Point corner{random.uniform(0, scene.size.width - step * size.width),
                      random.uniform(0, scene.size.height - step * size.height)};
   const Affine frame = Affine::scaling(random.chance(0.5) ? step : -step, step);
-  return warp(scene.view(), frame.pinned(size.box().centre(), corner + step * size.box().centre()), size);
+  return picture.window(mesh_of(size, frame.pinned(size.box().centre(), corner + step * size.box().centre())), size);
 }
 
 /// Everything outside the box, whose corners are rounded off, fades into another scene; inside, the scene may
 /// shine through faintly, as a reflection would.
-void replace_background(Grey& window, Grey scene, const Box& box, Random& random) {
+void replace_background(Picture& picture, Picture scene, const Box& box, Random& random) {
+  Grey& window = picture.grey;
   const float feather = static_cast<float>(1 / random.uniform(1, 4));
   const double margin = random.uniform(0, 0.04) * box.diagonal() + 0.5 / feather;
   const auto reflection = static_cast<float>(random.chance(0.4) ? random.uniform(0, 0.3) : 0);
@@ -35,13 +49,18 @@ void replace_background(Grey& window, Grey scene, const Box& box, Random& random
     const float least = std::max(reflection, static_cast<float>(beyond) * feather + 0.5F);
     const auto reach = static_cast<float>(box.width / 2 + margin);
     std::uint8_t* __restrict row = window.row(y);
-    const std::uint8_t* __restrict other = scene.row(y);
-    for (int x = 0, width = window.size.width; x < width; ++x) {
+    const std::uint8_t* __restrict other = scene.grey.row(y);
+    const auto blend = [&](int x, std::uint8_t own, std::uint8_t foreign) {
       const float outside = (std::abs(static_cast<float>(x) - centre) - reach) * feather + 0.5F;
       const float share = std::min(1.0F, std::max(least, outside));
-      row[x] =
-          static_cast<std::uint8_t>(static_cast<float>(row[x]) + share * static_cast<float>(other[x] - row[x]) + 0.5F);
-    }
+      return static_cast<std::uint8_t>(static_cast<float>(own) + share * static_cast<float>(foreign - own) + 0.5F);
+    };
+    for (int x = 0, width = window.size.width; x < width; ++x) row[x] = blend(x, row[x], other[x]);
+    if (y % kCellStep != kCellMiddle) continue;
+    std::uint8_t* __restrict colours = reinterpret_cast<std::uint8_t*>(&picture.colours.cells[cell_at(picture, 0, y)]);
+    const std::uint8_t* __restrict others = reinterpret_cast<std::uint8_t*>(&scene.colours.cells[cell_at(scene, 0, y)]);
+    for (int i = 0, size = 4 * picture.colours.columns; i < size; ++i)
+      colours[i] = blend(i / 4 * kCellStep + kCellMiddle, colours[i], others[i]);
   }
 }
 
@@ -71,24 +90,55 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window
   }
 }
 
-void paint(Grey& window, Grey& texture, const Blob& blob, Random& random) {
+void paint(Picture& window, Picture& texture, const Blob& blob, Random& random) {
   const Affine unit_from_window = blob.window_from_unit.inverse();
-  const Box reach = blob.reach(window.size);
-  const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256) * (256 - gain);
+  const Box reach = blob.reach(window.grey.size);
+  const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256);
+  std::array<int, 3> dye{};
+  for (int& part : dye)
+    part = std::clamp(static_cast<int>(level * std::exp(0.45 * random.normal())), 0, 255) * (256 - gain);
   for (int y = static_cast<int>(reach.y); y <= reach.y + reach.height; ++y) {
     const auto inside = [&](int x) { return blob.holds(unit_from_window(Point{1.0 * x, 1.0 * y})); };
     int first = static_cast<int>(reach.x), last = static_cast<int>(reach.x + reach.width);
     while (first <= last && !inside(first)) ++first;
     while (last > first && !inside(last)) --last;
-    std::uint8_t *row = window.row(y), *source = texture.row(y);
+    std::uint8_t *row = window.grey.row(y), *source = texture.grey.row(y);
     for (int x = first; x <= last; ++x) {
-      const int value = (source[x] * gain + level) >> 8;
+      const int value = (source[x] * gain + level * (256 - gain)) >> 8;
       row[x] = static_cast<std::uint8_t>(x == first || x == last ? (value + row[x]) / 2 : value);
+    }
+    for (int x = round_up(first + kCellMiddle, kCellStep) - kCellMiddle; y % kCellStep == kCellMiddle && x <= last;
+         x += kCellStep) {
+      const int cell = cell_at(window, x, y);
+      for (int c = 0; c < 3; ++c)
+        window.colours.cells[cell][c] =
+            static_cast<std::uint8_t>((texture.colours.cells[cell][c] * gain + dye[c]) >> 8);
     }
   }
 }
 
-void relight(Grey& window, Random& random) {
+/// Another camera's colours; or none, since grey images must work too.
+void recolour(Colours& colours, Random& random) {
+  if (random.chance(0.3)) return colours.cells.clear();
+  const auto saturation = static_cast<float>(std::exp(0.3 * random.normal()));
+  std::array<float, 3> gains{};
+  for (float& gain : gains) gain = static_cast<float>(std::exp(0.05 * random.normal()));
+  std::uint8_t* __restrict bytes = colours.cells.front().data();
+  for (int i = 0, size = 4 * count(colours.cells); i < size; i += 4) {
+    std::uint32_t word = 0, changed = 0;
+    std::memcpy(&word, bytes + i, sizeof word);
+    const auto part = [&](int c) { return static_cast<float>(static_cast<int>(word >> 8 * c & 255)); };
+    const float mean = (part(0) + part(1) + part(2)) * (1.0F / 3);
+    for (int c = 0; c < 3; ++c)
+      changed |= static_cast<int>(std::min(255.0F, std::max(0.0F, gains[c] * (mean + saturation * (part(c) - mean)))))
+                 << 8 * c;
+    std::memcpy(bytes + i, &changed, sizeof changed);
+  }
+}
+
+void relight(Picture& picture, Random& random) {
+  recolour(picture.colours, random);
+  Grey& window = picture.grey;
   static const std::vector<std::int8_t> noise = [] {
     std::vector<std::int8_t> values(1 << 17);
     Random source(0);
@@ -118,17 +168,17 @@ void relight(Grey& window, Random& random) {
   }
 }
 
-/// The photo with one side of the object cut off by the frame, and where its first pixel was.
-std::pair<ImageView, Point> truncated(ImageView image, const Box& box, Random& random) {
+/// What is left of a photo when the frame cuts off one side of the object.
+Box truncated(Size photo, const Box& box, Random& random) {
   const bool sideways = random.chance(0.7), at_start = random.chance(0.5);
   const double share = at_start ? random.uniform(0, 0.3) : random.uniform(0.7, 1);
-  int& length = sideways ? image.width : image.height;
-  const int cut = static_cast<int>(
-      std::clamp(sideways ? box.x + share * box.width : box.y + share * box.height, 0.0, length - 1.0));
+  Box left{0, 0, 1.0 * photo.width, 1.0 * photo.height};
+  double& length = sideways ? left.width : left.height;
+  const double cut =
+      std::floor(std::clamp(sideways ? box.x + share * box.width : box.y + share * box.height, 0.0, length - 1));
   length = at_start ? length - cut : cut + 1;
-  if (!at_start) return {image, {}};
-  image.data += cut * (sideways ? 1 : image.row_stride);
-  return {image, sideways ? Point{1.0 * cut, 0} : Point{0, 1.0 * cut}};
+  if (at_start) (sideways ? left.x : left.y) = cut;
+  return left;
 }
 
 }  // namespace
@@ -149,7 +199,7 @@ Distortion::Distortion(const Box& box, double strength, double roll, Random& ran
 }
 
 Point Distortion::wobble(Point unit) const {
-  return amplitude_.linear({std::sin(frequency_.x * unit.x + phase_.x), std::sin(frequency_.y * unit.y + phase_.y)});
+  return amplitude_.linear({wave(frequency_.x * unit.x + phase_.x), wave(frequency_.y * unit.y + phase_.y)});
 }
 
 Point Distortion::photo_from_copy(Point p) const {
@@ -193,17 +243,16 @@ std::vector<std::uint8_t> Rendering::relabel(const Points& in_window, std::vecto
 
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
                  const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random) {
-  std::pair<ImageView, Point> source{example.photo.grey.view(), {}};
-  const bool cut = random.chance(hardship.truncation);
-  if (cut) source = truncated(source.first, example.box(), random);
-  const Points mesh =
-      mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)) - source.second; });
-  Rendering out{warp_mesh(source.first, mesh, size, random_blur(random)), copy_from_window.inverse(), size.box(), {}};
+  std::optional<Box> cut;
+  if (random.chance(hardship.truncation)) cut = truncated(example.photo.size(), example.box(), random);
+  const Points mesh = mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)); });
+  Rendering out{
+      example.photo.picture.window(mesh, size, random_blur(random), cut), copy_from_window.inverse(), size.box(), {}};
   const auto in_window = [&](const Box& box) {
     return bounds(out.window_from_copy(distortion.copy_from_photo(side_middles(box))));
   };
   if (cut) {
-    out.seen = in_window({source.second.x, source.second.y, 1.0 * source.first.width, 1.0 * source.first.height});
+    out.seen = in_window(*cut);
   } else if (random.chance(hardship.new_background)) {
     Points kept = out.window_from_copy(distortion.copy_from_photo(example.points));
     for (const Point p : side_middles(in_window(example.box()))) kept.push_back(p);
@@ -214,15 +263,17 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
     for (int n = 1 + random.below(3); n > 0; --n)
       add_occluder(out.occluders, example.box(), out.window_from_copy, random);
     std::erase_if(out.occluders, [&](const Blob& blob) { return area(blob.reach(size)) == 0; });
-    Grey texture = out.occluders.empty() ? Grey() : random_texture(corpus, size, copy_from_window.scale(), random);
+    Picture texture = out.occluders.empty()
+                          ? Picture()
+                          : random_texture(corpus, size, copy_from_window.scale() * random.uniform(1, 3), random);
     for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);
   }
   relight(out.window, random);
   return out;
 }
 
-Grey render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random) {
-  Grey window = warp_mesh(scene.grey.view(), mesh_of(size, photo_from_window), size, random_blur(random));
+Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random) {
+  Picture window = scene.picture.window(mesh_of(size, photo_from_window), size, random_blur(random));
   relight(window, random);
   return window;
 }

@@ -41,7 +41,7 @@ struct Rendering {
   /// The labels of points in the window, with those that are covered or cut off now hidden.
   std::vector<std::uint8_t> relabel(const Points& in_window, std::vector<std::uint8_t> labels) const;
 
-  Grey window;
+  Picture window;
   Affine window_from_copy;
   Box seen;  // the part of the window that holds real pixels
   std::vector<Blob> occluders;
@@ -55,7 +55,7 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
                  const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random);
 
 /// A window of a scene, with the same blur, light and noise as render() gives.
-Grey render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random);
+Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random);
 
 /// A box as a detector or a hasty hand would give it. `spread` is the centre's error, as a share of the size.
 Box roughened(const Box& box, double spread, Random& random);

@@ -14,7 +14,7 @@ struct Loan {
 
 /// The lender's landmarks as `borrower` names them, with the box that they would have in its view.
 std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mirrored, const Pattern& borrower) {
-  const Affine flip = mirrored ? Affine::scaling(-1, 1, {lender.photo.grey.size.width - 1.0, 0}) : Affine{};
+  const Affine flip = mirrored ? Affine::scaling(-1, 1, {lender.photo.size().width - 1.0, 0}) : Affine{};
   Example example;
   example.points.resize(borrower.landmarks.size());
   example.labels.resize(borrower.landmarks.size());
@@ -67,10 +67,10 @@ void Workshop::borrow_examples() {
                                                        [&](const Example& e) { return e.pattern == pattern; }));
     for (int n = 0; n < std::min(count(loans), kMostLoans); ++n) {
       Example& example = loans[n].example;
-      const Grey& pixels = loans[n].lender->photo.grey;
-      example.photo.grey = loans[n].mirrored
-                               ? warp(pixels.view(), Affine::scaling(-1, 1, {pixels.size.width - 1.0, 0}), pixels.size)
-                               : pixels;
+      const Photo& photo = loans[n].lender->photo;
+      const Affine flip = Affine::scaling(-1, 1, {photo.size().width - 1.0, 0});
+      example.photo.picture =
+          loans[n].mirrored ? photo.picture.window(mesh_of(photo.size(), flip), photo.size()) : photo.picture;
       std::tie(example.pattern, example.view) = std::pair(pattern, view);
       // The fewer objects a pattern has, the more a loan is worth; never as much as one of its own.
       corpus.borrowed.add(std::move(example),

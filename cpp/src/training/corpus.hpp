@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "image/warp.hpp"
+#include "training/picture.hpp"
 
 namespace carshape {
 
 struct Photo {
-  Grey grey;
+  Size size() const { return picture.grey.size; }
+
+  Picture picture;
   std::vector<Box> boxes;  // every object in it, with landmarks or not
 };
 

@@ -31,16 +31,15 @@ Affine mirrored_if(bool mirrored, const Affine& frame, Size window) {
 Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vector<std::uint8_t>& labels,
               int panel = 0) {
   const Points points = rendering.window_from_copy(in_copy);
-  return {cell_features(rendering.window, panel), points, rendering.relabel(points, labels)};
+  return {rendering.window.features(panel), points, rendering.relabel(points, labels)};
 }
 
 Lesson landmark_lesson(Copy copy, int variant) {
   const Size window{copy.features.columns * kCellStep, copy.features.rows * kCellStep};
-  return {std::move(copy.features), variant,
-          [window, points = std::move(copy.points), labels = std::move(copy.labels)](const Output<float>& output,
-                                                                                     float* gradient) {
-            return landmark_loss(output, window, points, labels, gradient);
-          }};
+  return {
+      std::move(copy.features), variant,
+      [window, points = std::move(copy.points), labels = std::move(copy.labels)](
+          const Output& output, float* gradient) { return landmark_loss(output, window, points, labels, gradient); }};
 }
 
 /// The fine window of a shape that an earlier stage has found roughly.
@@ -65,14 +64,14 @@ bool clash(const ModelData& model, int shown, int assumed) {
 }
 
 /// Mostly what the scout mistook for objects; else any place clear of them, or nothing at all.
-Grey background(const Corpus& corpus, Size window, Random& random) {
+Picture background(const Corpus& corpus, Size window, Random& random) {
   for (int attempt = 0; attempt < 20 && !random.chance(0.02); ++attempt) {
     Decoy decoy;
     if (!corpus.decoys.items.empty() && random.chance(0.75)) {
       decoy = corpus.decoys.draw(random);
     } else {
       decoy.scene = random.weighted(corpus.scenes.totals);
-      const Box all = corpus.scenes.items[decoy.scene].grey.size.box();
+      const Box all = corpus.scenes.items[decoy.scene].size().box();
       const double width = all.width * random.uniform(0.15, 0.9), height = width * random.uniform(0.35, 1);
       decoy.box = {random.uniform(0, all.width - width), random.uniform(0, all.height - height), width, height};
     }
@@ -85,15 +84,12 @@ Grey background(const Corpus& corpus, Size window, Random& random) {
   Grey noise(window);
   const int range = random.chance(0.3) ? 1 : 1 + random.below(128);
   for (std::uint8_t& pixel : noise.pixels) pixel = static_cast<std::uint8_t>(random.below(range));
-  return noise;
+  return {std::move(noise), {}};
 }
 
 const Example& landmark_example(const Corpus& corpus, Random& random) {
-  return (!corpus.borrowed.items.empty() &&
-                  random.chance(corpus.borrowed.totals.back() /
-                                (corpus.borrowed.totals.back() + corpus.examples.totals.back()))
-              ? corpus.borrowed
-              : corpus.examples)
+  const double lent = corpus.borrowed.items.empty() ? 0 : corpus.borrowed.totals.back();
+  return (random.chance(lent / (lent + corpus.examples.totals.back())) ? corpus.borrowed : corpus.examples)
       .draw(random);
 }
 
@@ -112,7 +108,7 @@ const Example& any_example(const Corpus& corpus, Random& random) {
 }
 
 /// Cells near the centre of an object of the scout's size should answer; those where it is debatable are left out.
-double scout_loss(const Output<float>& output, const std::vector<Box>& objects, const std::vector<Box>& doubtful,
+double scout_loss(const Output& output, const std::vector<Box>& objects, const std::vector<Box>& doubtful,
                   float* gradient) {
   double loss = 0;
   for (int row = 0; row < output.layout.rows; ++row) {
@@ -145,7 +141,7 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
   const Distortion distortion = random_distortion(corpus, example, random);
   const Points points = distortion.copy_from_photo(example.points);
   const Affine exact = panel_frame(slipped_frame(points, anchors, 0.015, random), points[landmark]);
-  const double spread = random.chance(0.25) ? 5 : 2.3;
+  const double spread = random.chance(0.25) ? 5.7 : 2.6;
   const Affine frame = exact * Affine::scaling(1, 1, {spread * random.normal(), spread * random.normal()});
   const Rendering rendering = render(corpus, example, distortion, frame, {kPanel, kPanel},
                                      {.occlusion = 0.5, .new_background = 0.3, .truncation = 0.03}, random);
@@ -164,9 +160,9 @@ Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
 Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random) {
   const Example& example = landmark_example(corpus, random);
   const Pattern& pattern = model.patterns[example.pattern];
-  const auto absence = [&](const Grey& picture) -> Lesson {
-    return {cell_features(picture), example.pattern,
-            [window, landmarks = count(example.points)](const Output<float>& output, float* gradient) {
+  const auto absence = [&](const Picture& picture) -> Lesson {
+    return {picture.features(), example.pattern,
+            [window, landmarks = count(example.points)](const Output& output, float* gradient) {
               return absence_loss(output, window, landmarks, gradient);
             }};
   };
@@ -185,7 +181,7 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
   }
   const Distortion distortion = random_distortion(corpus, example, random);
   const Points points = distortion.copy_from_photo(example.points);
-  const Affine frame = slipped_frame(points, pattern.anchors, random.chance(0.25) ? 0.05 : 0.02, random);
+  const Affine frame = slipped_frame(points, pattern.anchors, random.chance(0.25) ? 0.065 : 0.026, random);
   return landmark_lesson(
       labelled(render(corpus, example, distortion, frame, window, {}, random), points, example.labels),
       example.pattern);
@@ -200,7 +196,7 @@ Lesson close_lesson(const Corpus& corpus, const ModelData& model, Random& random
 
 Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random) {
   ObjectTarget target;
-  Grey picture;
+  Picture picture;
   if (random.chance(0.35)) {
     picture = background(corpus, window, random);
   } else {
@@ -214,14 +210,14 @@ Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random
               mirrored ? example.mirrored_view : example.view};
     picture = std::move(rendering.window);
   }
-  return {cell_features(picture), 0, [=](const Output<float>& output, float* gradient) {
+  return {picture.features(), 0, [=](const Output& output, float* gradient) {
             return object_loss(output, judge_head(window), target, views, gradient);
           }};
 }
 
 Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
   std::vector<Box> objects, doubtful;
-  Grey picture;
+  Picture picture;
   const auto frame_at = [&](Point centre, double step) {
     return mirrored_if(random.chance(0.5), Affine::scaling(step, step).pinned(window.box().centre(), centre), window);
   };
@@ -240,7 +236,7 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
     picture = std::move(rendering.window);
   } else {
     const Photo& scene = corpus.scenes.draw(random);
-    const Box all = scene.grey.size.box();
+    const Box all = scene.size().box();
     const double step = std::exp(random.uniform(0, std::log(std::max(1.5, longer_side(all) / 80))));
     const auto within = [&](double length, double side) {
       return length / 2 + random.uniform(-0.5, 0.5) * std::max(0.0, length - 0.6 * step * side);
@@ -250,9 +246,8 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
     for (const Box& box : scene.boxes) objects.push_back(bounds(frame.inverse()(side_middles(box))));
     picture = render_scene(scene, frame, window, random);
   }
-  return {cell_features(picture), 0, [=](const Output<float>& output, float* gradient) {
-            return scout_loss(output, objects, doubtful, gradient);
-          }};
+  return {picture.features(), 0,
+          [=](const Output& output, float* gradient) { return scout_loss(output, objects, doubtful, gradient); }};
 }
 
 }  // namespace carshape

@@ -9,11 +9,11 @@
 namespace carshape {
 
 /// `points` are in the window's frame.
-double landmark_loss(const Output<float>& output, Size window, const Points& points,
-                     const std::vector<std::uint8_t>& labels, float* gradient);
+double landmark_loss(const Output& output, Size window, const Points& points, const std::vector<std::uint8_t>& labels,
+                     float* gradient);
 
 /// For a window with no object: wherever the votes fall, nothing shows there.
-double absence_loss(const Output<float>& output, Size window, int landmarks, float* gradient);
+double absence_loss(const Output& output, Size window, int landmarks, float* gradient);
 
 struct ObjectTarget {
   int column = 0, row = 0;
@@ -22,7 +22,7 @@ struct ObjectTarget {
   int view = -1;
 };
 
-double object_loss(const Output<float>& output, const ObjectHead& head, const ObjectTarget& target, int views,
+double object_loss(const Output& output, const ObjectHead& head, const ObjectTarget& target, int views,
                    float* gradient);
 
 }  // namespace carshape

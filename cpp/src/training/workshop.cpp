@@ -22,17 +22,44 @@ shape::Model learn_shape(const std::vector<Example*>& examples, Random& random) 
   std::vector<Points> shapes;
   for (int i = 0; i < std::max(kShapes, count(examples)); ++i) {
     const Example& example = *examples[i % count(examples)];
-    const Distortion distortion(example.box(), random.uniform(0, 1), 0, random);
+    const Distortion distortion(example.box(), random.uniform(0, 0.6), 0, random);
     shapes.push_back(distortion.copy_from_photo(labelled_points(example)));
   }
   return shape::learn(shapes);
+}
+
+/// The pair of landmarks, among those nearest to it, that best foretells a side of the box.
+BoxSide learn_side(const std::vector<Example*>& examples, const Points& in_box, int side) {
+  constexpr int kNearest = 12;
+  const auto across = [&](Point p) { return side < 2 ? p.x : p.y; };
+  std::vector<int> order = multiples(count(in_box), 1);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
+    return std::abs(across(in_box[a]) - side % 2) < std::abs(across(in_box[b]) - side % 2);
+  });
+  BoxSide best{{0, 1}, 0, 1};
+  for (int n = 0; n < std::min(kNearest, count(order)); ++n) {
+    for (int other = 0; other < count(in_box); ++other) {
+      Symmetric moments;  // of the gap to the side and the step to the other landmark
+      for (const Example* example : examples) {
+        const Affine unit_from_photo = map_between(example->box(), {0, 0, 1, 1});
+        const double from = across(unit_from_photo(example->points[order[n]]));
+        moments = moments + (1.0 / count(examples)) *
+                                outer({side % 2 - from, across(unit_from_photo(example->points[other])) - from});
+      }
+      const double along = std::clamp(moments.xy / (moments.yy + 1e-6), -2.0, 2.0);
+      // A long lever also magnifies the landmarks' own errors.
+      const double variance = dot({1, -along}, moments * Point{1, -along}) + 1e-4 * (square(along) + square(1 - along));
+      if (other != order[n] && variance < best.variance) best = {{order[n], other}, along, variance};
+    }
+  }
+  return best;
 }
 
 /// The mean shape, spread over the window as far as a mild stretch allows.
 Points anchors_in(const Points& mean, Size window) {
   constexpr double kMostStretch = 1.4;
   const Box box = bounds(mean);
-  const double margin = 0.12 * std::sqrt(area(window.box()));
+  const double margin = 0.075 * std::sqrt(area(window.box()));
   const double across = (window.width - 2 * margin) / (box.width + 1e-9),
                down = (window.height - 2 * margin) / (box.height + 1e-9);
   return Affine::scaling(std::min(across, kMostStretch * down), std::min(down, kMostStretch * across))
@@ -77,7 +104,10 @@ void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
                           outer.y + outer.height - inner.y - inner.height};
     for (int side = 0; side < 4; ++side) margins[side].push_back(gaps[side] / inner.diagonal());
   }
-  for (int side = 0; side < 4; ++side) pattern.margins[side] = median(margins[side]);
+  for (int side = 0; side < 4; ++side) {
+    pattern.margins[side] = median(margins[side]);
+    pattern.sides.push_back(learn_side(examples, pattern.in_box, side));
+  }
 }
 
 std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps,
@@ -92,8 +122,8 @@ std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers,
   const int variants = role == Role::kClose    ? model.first_close_variant(patterns)
                        : role >= Role::kCoarse ? patterns
                                                : 1;
-  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}}, source, steps, batch,
-                                   Random(seed, static_cast<int>(role)).next());
+  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}, role != Role::kScout}, source,
+                                   steps, batch, Random(seed, static_cast<int>(role)).next());
 }
 
 void Workshop::install(Role role, const Learner& learner) {
@@ -109,7 +139,7 @@ void Workshop::mine_decoys(int first, int end) {
   parallel_for(count(found), threads, [&](int i) {
     const Photo& scene = corpus.scenes.items[first + i];
     // The scout has learnt these scenes, so even its faint suspicions are worth having.
-    found[i] = propose(model, scene.grey.view(), 56, -6);
+    found[i] = propose(model, scene.picture.grey.view(), 56, -6);
     std::erase_if(found[i], [&](const Proposal& p) {
       return std::any_of(scene.boxes.begin(), scene.boxes.end(),
                          [&](const Box& box) { return overlap(box, p.box) > 0.3; });
@@ -170,18 +200,18 @@ void Workshop::grow_voter(int pattern, int landmark, int panels) {
 std::pair<Grey, Points> Workshop::standard_view(int example) const {
   const Example& chosen = corpus.examples.items.at(example);
   const StandardFrame frame(model.patterns[chosen.pattern].shape, chosen.points, hog::kPatchSide);
-  return {warp(chosen.photo.grey.view(), frame.canvas_from_window, frame.size),
+  return {warp(chosen.photo.picture.grey.view(), frame.canvas_from_window, frame.size),
           frame.canvas_from_window.inverse()(chosen.points)};
 }
 
 Trial Workshop::trial(int example, int copy, bool hard) const {
   const Example& chosen = held_out.at(example);
   Random random(seed + example, copy);
-  Trial out{chosen.photo.grey, chosen.box(), {}, chosen.points, chosen.labels, chosen.view};
+  Trial out{chosen.photo.picture, chosen.box(), {}, chosen.points, chosen.labels, chosen.view};
   if (hard) {
     const Distortion distortion(chosen.box(), 1, 0, random);
     const Rendering rendering =
-        render(corpus, chosen, distortion, {}, chosen.photo.grey.size, {.occlusion = 0.7, .truncation = 0}, random);
+        render(corpus, chosen, distortion, {}, chosen.photo.size(), {.occlusion = 0.7, .truncation = 0}, random);
     out.image = rendering.window;
     out.box = distortion.copy_from_photo(chosen.box());
     out.points = distortion.copy_from_photo(chosen.points);

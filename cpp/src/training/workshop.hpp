@@ -13,7 +13,7 @@ enum class Role : std::uint8_t { kScout, kJudge, kCoarse, kFine, kClose };
 
 /// An object as a test would present it.
 struct Trial {
-  Grey image;
+  Picture image;
   Box box, rough_box;
   Points points;
   std::vector<std::uint8_t> labels;

@@ -7,7 +7,6 @@ import typer
 from PIL.Image import Dither
 
 import carshape
-from carshape import _core
 from carshape._files import replacing
 from carshape.cli.common import DEFAULT_OUTPUT, ModelOption, protect, say
 from carshape.errors import ModelError
@@ -22,6 +21,7 @@ def demo(
 ) -> None:
     """Render a partly hidden car, align it, and track another through a short clip."""
     from carshape import drawing, synthetic
+    from carshape.evaluation import standard_errors
     from carshape.images import to_pillow, write_image
 
     loaded, clip = carshape.load(model), output.with_suffix(".gif")
@@ -30,8 +30,7 @@ def demo(
     protect([model], [output, clip])
 
     def error(fit: carshape.Fit, truth: synthetic.Truth) -> float:
-        distances = np.linalg.norm(fit.points - truth.points, axis=1)
-        return float(np.nanmean(distances) * _core.STANDARD_DIAGONAL / np.hypot(*truth.box[2:]))
+        return float(np.nanmean(standard_errors(fit.points, truth.points, truth.box)))
 
     image, truth = synthetic.photo(seed, azimuth=42, hidden=True)
     rough, seconds = np.add(truth.box, (9, -6, -12, 8)), []

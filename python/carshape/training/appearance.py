@@ -3,7 +3,7 @@
 import numpy as np
 
 from carshape import _core, forest, pgh
-from carshape._arguments import Floats
+from carshape._arguments import Floats, standard_scale
 from carshape.training.plan import Plan
 
 _PAPER_OBJECTS, _MOST_PATCHES, _EDGE_OBJECTS = 400, 220_000, 300
@@ -39,7 +39,7 @@ def learn_edges(shop: _core.Workshop, plan: Plan, pattern: int, examples: list[i
     shapes: list[Floats] = []
     for example in examples[:_EDGE_OBJECTS]:
         image, box, points, _ = shop.example(example)
-        scale = _core.STANDARD_DIAGONAL / np.hypot(*box[2:])
+        scale = standard_scale(box)
         scenes.append(scale * pgh.find_segments(image, box))
         shapes.append(scale * points)
     shop.set_wire(pattern, _core.Wire(edges, scenes, shapes, pgh.PHOTOS._core(), _core.Labels.discriminant, 4))

@@ -6,7 +6,7 @@ import numpy as np
 
 from carshape import _core
 from carshape._arguments import Box, Floats, Image
-from carshape.evaluation import CAP, FAILURE
+from carshape.evaluation import FAILURE, standard_errors
 from carshape.model import options_for
 from carshape.training.corpus import Corpus
 
@@ -37,8 +37,8 @@ def _backgrounds(corpus: Corpus, wanted: int, random: np.random.Generator) -> It
             continue
         image, boxes = corpus.held_out_scenes[random.integers(len(corpus.held_out_scenes))]
         for _ in range(10):
-            size = np.maximum(image.shape[::-1] * random.uniform(0.25, 0.8, 2), 1)
-            box = (*(random.uniform(size=2) * (image.shape[::-1] - size)).tolist(), *size.tolist())
+            size = np.maximum(image.shape[1::-1] * random.uniform(0.25, 0.8, 2), 1)
+            box = (*(random.uniform(size=2) * (image.shape[1::-1] - size)).tolist(), *size.tolist())
             if all(_core.overlap(box, other) < 0.15 for other in boxes):
                 yield image, box
                 break
@@ -58,13 +58,13 @@ def calibrate_method(
             model, image, rough, options_for(image, rough, view, method)
         )
         labels, miss = np.array(flags), points - truth
-        error = np.linalg.norm(miss, axis=1) * _core.STANDARD_DIAGONAL / np.hypot(*box[2:])
+        error = standard_errors(points, truth, box)
         point_clues.append(np.array(clues)[labels > 0])
         right.append(((labels == 2) & (error <= FAILURE))[labels > 0])
         squared_misses.append(np.einsum("ka,kab,kb->k", miss, np.linalg.inv(covariance), miss)[labels > 0])
         objects.append(whole)
         if not hard:
-            errors.append(np.minimum(error[labels > 0], CAP).mean())
+            errors.append(error[labels > 0].mean())
     for image, box in _backgrounds(corpus, trials // 2, random):
         options = options_for(image, box, int(random.integers(len(model.views()))), method)
         objects.append(_core.alignment_clues(model, image, box, options)[3])

@@ -8,7 +8,7 @@ import numpy as np
 from rich.progress import Progress
 
 from carshape import _core
-from carshape._arguments import Box, Floats, Image
+from carshape._arguments import Box, Floats, Image, standard_scale
 from carshape._opencv import cv2
 from carshape.datasets import Dataset, Photo
 from carshape.training.plan import Plan, Sample
@@ -47,7 +47,7 @@ class _Cut:
 
 
 def _cut(image: Image, region: Floats, scale: float) -> _Cut:
-    size = np.array(image.shape[::-1])
+    size = np.array(image.shape[1::-1])
     first = np.clip(np.floor(region[0]), 0, size - 1).astype(int)
     end = np.clip(np.ceil(region[1]), first + 1, size).astype(int)
     pixels = image[first[1] : end[1], first[0] : end[0]]
@@ -56,7 +56,7 @@ def _cut(image: Image, region: Floats, scale: float) -> _Cut:
         pixels = np.asarray(
             cv2.resize(pixels, wanted, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR), np.uint8
         )
-    factors = pixels.shape[::-1] / (end - first)
+    factors = pixels.shape[1::-1] / (end - first)
     return _Cut(pixels, factors, (0.5 - first) * factors - 0.5)
 
 
@@ -66,7 +66,7 @@ def _crop(image: Image, box: Box) -> _Cut:
     return _cut(
         image,
         np.array([[x, y], [x + width, y + height]]) + np.array([[-1], [1]]) * _CROP_MARGIN * diagonal,
-        _core.STANDARD_DIAGONAL / diagonal,
+        standard_scale(box),
     )
 
 
@@ -88,9 +88,9 @@ def load(shop: _core.Workshop, data: Dataset, plan: Plan, progress: Progress) ->
     for photo in progress.track(
         [p for p in boxes if p in scenes or p in samples or p in plan.held_out], description="Reading photos"
     ):
-        image, held = photo.read(grey=True), photo in plan.held_out
+        image, held = photo.read(), photo in plan.held_out
         if held or photo in scenes:
-            whole = _cut(image, np.array([(0, 0), image.shape[::-1]]), min(1, _SCENE_SIDE / max(image.shape)))
+            whole = _cut(image, np.array([(0, 0), image.shape[1::-1]]), min(1, _SCENE_SIDE / max(image.shape)))
             if held:
                 corpus.held_out_scenes.append((whole.pixels, whole.boxes(boxes[photo])))
             else:

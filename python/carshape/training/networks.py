@@ -42,11 +42,12 @@ def _hourglass(landmarks: int, first: int, middle: int) -> list[Layer]:
         Layer(3, middle, skip=3),
         Layer(4, 64, stride=2),
         Layer(5, 64, skip=5),
-        Layer(6, middle, kernel=1, rectify=False),
-        Layer(4, middle, skip=7),
-        Layer(8, 32, kernel=1, rectify=False),
-        Layer(2, 32, skip=9),
-        Layer(10, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
+        Layer(6, 64, skip=6),
+        Layer(7, middle, kernel=1, rectify=False),
+        Layer(4, middle, skip=8),
+        Layer(9, 32, kernel=1, rectify=False),
+        Layer(2, 32, skip=10),
+        Layer(11, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
     ]
 
 
@@ -78,9 +79,9 @@ def designs(plan: Plan) -> dict[Role, Design]:
     ]
     return {
         Role.scout: Design((112, 96), scout, 6000, growth=0.5),
-        Role.judge: Design(_window(96 * 64, box_aspect), judge, 13000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 11000),
-        Role.fine: Design(_window(144 * 96, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 11000),
+        Role.judge: Design(_window(96 * 64, box_aspect), judge, 10000),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 10000),
+        Role.fine: Design(_window(160 * 112, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 14000),
         Role.close: Design((_core.PANEL, _core.PANEL), close, 14000, batch=128, growth=0.7),
     }
 

@@ -9,7 +9,7 @@ from carshape._arguments import natural
 from carshape._core import Role
 from carshape.datasets import Dataset
 from carshape.errors import DatasetError
-from carshape.evaluation import CAP, FAILURE
+from carshape.evaluation import FAILURE, standard_errors
 from carshape.model import METHODS, Model, options_for
 from carshape.training import appearance, calibration, corpus, networks
 from carshape.training.plan import Plan, make_plan
@@ -35,8 +35,7 @@ def _misfits(shop: _core.Workshop, model: _core.Model, loaded: corpus.Corpus) ->
     for example, sample in enumerate(loaded.examples):
         image, box, truth, labels = shop.example(example)
         points = _core.alignment_clues(model, image, box, options_for(image, box, sample.view, "robust"))[0]
-        distances = np.linalg.norm(points - truth, axis=1)[np.array(labels) > 0]
-        errors.append(np.minimum(distances * _core.STANDARD_DIAGONAL / np.hypot(*box[2:]), CAP).mean())
+        errors.append(standard_errors(points, truth, box)[np.array(labels) > 0].mean())
     limit = max(FAILURE, 3.5 * np.median(errors))
     return [
         Suspect(sample.item, f"the model puts its landmarks {error:.0f} px from their labels")
