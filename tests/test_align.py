@@ -58,6 +58,15 @@ def test_a_hidden_wheel_is_filled_in_and_flagged(model, car):
     assert np.linalg.norm(fit.points[wheel] - truth.points[wheel]) < 12
 
 
+def test_a_box_stretches_the_guess_at_a_hidden_end_and_not_what_shows(model, car):
+    image, truth = car[0].copy(), car[1]
+    x, y, width, height = truth.box
+    image[:, int(x + 0.6 * width) :] = 150
+    short, long = (model.align(image, (x, y, share * width, height), view=truth.view) for share in (0.9, 1.15))
+    assert long["left_rear_wheel"][0] > short["left_rear_wheel"][0] + 2
+    assert np.linalg.norm(long["left_headlight"] - short["left_headlight"]) < 3
+
+
 def test_points_outside_the_image_are_predicted(model, car):
     image, truth = car
     rear = truth.points[model.names.index("left_rear_wheel")]
@@ -65,6 +74,14 @@ def test_points_outside_the_image_are_predicted(model, car):
     fit = model.align(image[:, :edge], truth.box, view=truth.view)
     assert fit["left_rear_wheel"][0] > edge and np.linalg.norm(fit["left_rear_wheel"] - rear) < 20
     assert not fit.inliers[model.names.index("left_rear_wheel")]
+
+
+def test_a_box_that_stops_at_the_frame_does_not_pull_points_in(model, car):
+    image, truth = car
+    (x, y, _, height), rear = truth.box, truth.points[model.names.index("left_rear_wheel")]
+    edge = int(rear[0]) - 10
+    fit = model.align(image[:, :edge], (x, y, edge - x, height), view=truth.view)
+    assert abs(fit["left_rear_wheel"][0] - rear[0]) < 4
 
 
 @pytest.mark.parametrize("scale", [0.3, 10])
@@ -110,20 +127,30 @@ def test_every_observer_works_with_every_regulariser(model, car, observer, regul
 
 def test_layout_in_memory_changes_nothing(model, car):
     image, truth = car
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    expected = model.align(grey, truth.box)
     wide = np.repeat(image, 2, axis=1)
     for variant in (
-        image,
         np.asfortranarray(image),
-        np.asfortranarray(grey),
         wide[:, ::2],
         image[::-1].copy()[::-1],
         image[..., ::-1].copy()[..., ::-1],
-        grey[..., None],
         cv2.cvtColor(image, cv2.COLOR_BGR2BGRA),
     ):
+        assert_same(model.align(variant, truth.box), model.align(image, truth.box))
+
+
+def test_grey_is_the_same_in_any_number_of_channels(model, car):
+    image, truth = car
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    expected = model.align(grey, truth.box)
+    assert error_of(expected, truth) < 6
+    assert not np.array_equal(expected.confidence, model.align(image, truth.box).confidence)
+    for variant in np.asfortranarray(grey), grey[..., None], cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR):
         assert_same(model.align(variant, truth.box), expected)
+
+
+def test_the_default_leaves_out_the_forests(model, car):
+    image, truth = car
+    assert_same(model.align(image, truth.box), model.align(image, truth.box, observer="network"))
 
 
 def test_many_equals_a_loop_and_pickles_agree(model):

@@ -30,6 +30,9 @@ def test_a_version_1_file_opens_whole(tmp_path):
             np.testing.assert_array_equal(
                 new.align(image, box, method=method).points, old.align(image, box, method=method).points
             )
+        np.testing.assert_array_equal(
+            old.align(image, box).confidence, old.align(image, box, observer="both").confidence
+        )
         for fit in old.align(image, box), old.align(image, box, observer="votes"), old.detect(image)[0]:
             assert np.linalg.norm(fit.points - points, axis=1).mean() < 2 and fit.inliers.all() and fit.score > 0.5
 

@@ -53,6 +53,13 @@ def test_learning_finds_the_modes_despite_gaps_and_bad_shapes(learnt):
     np.testing.assert_allclose(gappy.variances[:3], learnt.variances, rtol=0.2)
 
 
+def test_a_landmark_that_is_seldom_labelled_does_not_inflate_the_noise():
+    whole = draw_shapes(400, 1)[:, :8]
+    gapped = whole.copy()
+    gapped[np.random.default_rng(0).random(400) < 0.7, :2] = np.nan
+    assert shape.learn(gapped, explained=0.97).noise < 2 * shape.learn(whole, explained=0.97).noise
+
+
 def test_the_closed_form_matches_the_oracle(learnt):
     for points in spoil(draw_shapes(5, 3), 0, np.random.default_rng(0))[0]:
         points[[2, 7, 8]] = np.nan

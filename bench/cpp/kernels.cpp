@@ -9,6 +9,8 @@
 namespace carshape {
 namespace {
 
+constexpr Size kWindow{160, 112};  // the fine network's
+
 const Model& model() {
   static const Model loaded = Model::load(CARSHAPE_MODEL);
   return loaded;
@@ -50,14 +52,22 @@ void floor_product(benchmark::State& state) {
 }
 
 void warp_window(benchmark::State& state) {
-  const Affine frame = Affine::similarity({2.3, 0.1}, {100, 100});
-  measure(state, "source_bytes", 144 * 96 * square(frame.scale()),
-          [&] { return warp(picture().view(), frame, {144, 96}); });
+  const Affine frame = Affine::similarity({2.1, 0.1}, {100, 100});
+  measure(state, "source_bytes", area(kWindow.box()) * square(frame.scale()),
+          [&] { return warp(picture().view(), frame, kWindow); });
 }
 
 void hog_cells(benchmark::State& state) {
-  const Grey window = warp(picture().view(), {}, {144, 96});
-  measure(state, "pixels", 144 * 96, [&] { return cell_features(window); });
+  const Grey window = warp(picture().view(), {}, kWindow);
+  measure(state, "pixels", area(kWindow.box()), [&] { return cell_features(window); });
+}
+
+void colour_cells(benchmark::State& state) {
+  const std::vector<std::uint8_t> pixels(3UL * 640 * 480, 90);
+  const ImageView image(pixels.data(), 640, 480, 3L * 640, 3);
+  const Points mesh = mesh_of(kWindow, Affine::similarity({2.1, 0.1}, {100, 100}));
+  measure(state, "cells", area(kWindow.box()) / square(kCellStep),
+          [&] { return tints_of(sample_colours(image, mesh, kWindow)); });
 }
 
 void hog_blocks(benchmark::State& state) {
@@ -129,6 +139,7 @@ BENCHMARK(floor_copy);
 BENCHMARK(floor_product);
 BENCHMARK(warp_window);
 BENCHMARK(hog_cells);
+BENCHMARK(colour_cells);
 BENCHMARK(hog_blocks);
 BENCHMARK_CAPTURE(network, coarse, &ModelData::coarse);
 BENCHMARK_CAPTURE(network, fine, &ModelData::fine);

@@ -10,15 +10,11 @@ Colours sample_colours(const ImageView& image, const Points& mesh, Size size, in
   colours.cells.resize(static_cast<std::size_t>(colours.columns) * down * kCells);
   const ColourSource source{image.data,       image.width,        image.height,
                             image.row_stride, image.pixel_stride, image.channel_stride};
+  const auto bounded = [](double coordinate) { return static_cast<float>(std::clamp(coordinate, -1e9, 1e9)); };
   for (int w = 0; w < windows; ++w) {
     for (int i = 0; i < down; ++i) {
       for (int j = 0; j < across; ++j) {
-        std::array<float, 8> corners{};
-        for (std::size_t c = 0; c < 4; ++c) {
-          const Point node = mesh[(w * (down + 1L) + i + c / 2) * (across + 1) + j + c % 2];
-          corners[2 * c] = static_cast<float>(std::clamp(node.x, -1e9, 1e9));
-          corners[2 * c + 1] = static_cast<float>(std::clamp(node.y, -1e9, 1e9));
-        }
+        const auto corners = tile_corners(mesh.data(), across, w * (down + 1) + i, j, bounded, bounded);
         const int first = (i * colours.columns + w * across + j) * kCells;
         kernels().sample_colours(source, corners.data(), colours.cells[first].data(), 4 * colours.columns);
       }

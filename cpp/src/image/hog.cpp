@@ -82,14 +82,6 @@ void append_bytes(const std::vector<float>& values, std::uint8_t* out) {
 
 }  // namespace
 
-std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
-  std::vector<int> offsets;
-  for (int cell = 0; cell < side * side; ++cell) {
-    for (int i = 0; i < depth; ++i) offsets.push_back(place(cell % side * spacing, cell / side * spacing) + i);
-  }
-  return offsets;
-}
-
 FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) {
   static const VoteTable votes = vote_table(9, 6);
   static constexpr std::array<float, 4> kTriangle{1, 3, 3, 1};
@@ -101,24 +93,6 @@ FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) 
   kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
                             room(scratch, 2UL * (map.columns + kLanes + 1)), map.values.data());
   return map;
-}
-
-FeatureMap window_features(const ImageView& image, const Affine& image_from_window, Size size) {
-  const Points mesh = mesh_of(size, image_from_window);
-  const Grey window = warp_mesh(image, mesh, size);
-  return cell_features(window, sample_colours(image, mesh, size));
-}
-
-FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side) {
-  const Size panel{side, side};
-  const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
-  Points meshes;
-  meshes.reserve(centres.size() * mesh.size());
-  for (const Point centre : centres) {
-    for (const Point node : mesh) meshes.push_back(centre + node);
-  }
-  const Grey strip = warp_panels(image, meshes, side);
-  return cell_features(strip, sample_colours(image, meshes, panel, count(centres)), side);
 }
 
 FeatureMap block_features(const Grey& window) {

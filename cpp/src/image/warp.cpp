@@ -100,12 +100,8 @@ class Source {
     const auto sample_tile = kernels().sample_tile;
     for (int i = 0; i < rows; ++i) {
       for (int j = 0; j < columns; ++j) {
-        std::array<float, 8> corners{};
-        for (std::size_t c = 0; c < 4; ++c) {
-          const Point node = nodes[(i + c / 2) * (columns + 1) + j + c % 2];
-          corners[2 * c] = across_.local(node.x);
-          corners[2 * c + 1] = down_.local(node.y);
-        }
+        const auto corners = tile_corners(
+            nodes, columns, i, j, [&](double x) { return across_.local(x); }, [&](double y) { return down_.local(y); });
         sample_tile(patch_, corners.data(), window.row(i * kTile) + left + std::ptrdiff_t{j} * kTile, window.stride);
       }
     }

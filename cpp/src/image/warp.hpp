@@ -1,6 +1,7 @@
 // Anti-aliased resampling that reads only the part of the image that it needs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -52,6 +53,19 @@ Points mesh_of(Size size, const Map& image_from_window) {
     for (int x = 0; x < size.width + kTile; x += kTile) nodes.push_back(image_from_window(Point{1.0 * x, 1.0 * y}));
   }
   return nodes;
+}
+
+/// The corners of the tile in row i and column j of a mesh, as the kernels take them.
+template <class Across, class Down>
+std::array<float, 8> tile_corners(const Point* mesh, int columns, int i, int j, const Across& across,
+                                  const Down& down) {
+  std::array<float, 8> corners{};
+  for (std::size_t c = 0; c < 4; ++c) {
+    const Point node = mesh[(i + c / 2) * (columns + 1) + j + c % 2];
+    corners[2 * c] = across(node.x);
+    corners[2 * c + 1] = down(node.y);
+  }
+  return corners;
 }
 
 /// Box-filters by a whole factor near the scale (times `blur`), then interpolates. The border repeats.

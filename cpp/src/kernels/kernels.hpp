@@ -81,9 +81,10 @@ struct Activation {
 /// A linear Gaussian model, target = design * parameters + noise, conditioned on a few pivot rows. A row's score is
 /// its log density given them; a pivot's is given the pivots before it.
 struct Subset {
-  const float* design;                  // parameters x rows
+  const float* covariances;  // a pivot's prior covariances with every row start at slots[pivot]
+  const int* slots;
   const float *target, *noise, *doubt;  // doubt is the prior variance of design * parameters
-  int parameters, rows;                 // multiples of 2 and of kLanes
+  int rows;                             // a multiple of kLanes
   const int* pivots;
   int pivot_count;  // at least 1
   float* scratch;   // (pivot_count + 2) x (rows + 2)

@@ -46,12 +46,7 @@ inline void score_subset(const Subset& job) {
     const float miss = foretold[2 * p] = old_residual[pivot], unsure = foretold[2 * p + 1] = old_doubt[pivot];
     const float scale = 1 / __builtin_sqrtf(greater(unsure, 0.0F) + job.noise[pivot]);
     for (int i = 0; i < rows; i += kWords) {
-      Floats column{}, other{};  // two sums, to halve the chain of additions
-      for (const float* pair = job.design; pair < job.design + job.parameters * rows; pair += 2 * rows) {
-        column += pair[pivot] * load<Floats>(pair + i);
-        other += pair[rows + pivot] * load<Floats>(pair + rows + i);
-      }
-      column += other;
+      auto column = load<Floats>(job.covariances + job.slots[pivot] + i);
       for (int j = 0; j < p; ++j) column -= factor[j * rows + pivot] * load<Floats>(factor + j * rows + i);
       column *= scale;
       store(factor + p * rows + i, column);

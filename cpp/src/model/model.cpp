@@ -6,6 +6,8 @@
 namespace carshape {
 namespace {
 
+static_assert(LandmarkHead::kQuantities * kMaxModelLandmarks <= kMaxChannels);
+
 bool all_below(const std::vector<int>& indices, int limit) {
   return std::all_of(indices.begin(), indices.end(), [&](int i) { return i >= 0 && i < limit; });
 }

@@ -96,10 +96,11 @@ class Looker {
   /// Even a rough box says how far a hidden end reaches, and keeps a wire frame from sliding along its own edges.
   void add_sides(const Box& box, Observations& observations) const {
     constexpr double kRoughness = 0.04;  // how far off a side is, as a share of the box
-    const Points middles = side_middles(box);
+    const Points middles = side_middles(box), edges = side_middles(in_canvas(extent(canvas.image)));
     for (int s = 0; s < count(pattern_.sides); ++s) {
       const BoxSide& side = pattern_.sides[s];
       const Point across = s < 2 ? Point{1 / box.width, 0} : Point{0, 1 / box.height};
+      if (std::abs(dot(across, middles[s] - edges[s])) < kRoughness / 2) continue;  // the frame may have cut it short
       observations.push_back({side.ends.from, middles[s], 1 / (side.variance + square(kRoughness)) * outer(across),
                               0.99, side.ends.to, side.along});
     }

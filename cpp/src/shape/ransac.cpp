@@ -52,23 +52,28 @@ class Scorer {
   Scorer(const Posterior& posterior, const Priors& priors, int most_rows)
       : posterior_(posterior),
         priors_(priors),
-        rows_(round_up(static_cast<int>(posterior.design.rows()), kLanes)),
-        parameters_(static_cast<int>(posterior.design.cols())),
-        values_((parameters_ + 4UL) * rows_),
-        scratch_((most_rows + 3UL) * (rows_ + 2)) {
-    auto table = Eigen::MatrixXf::Map(values_.data(), rows_, parameters_ + 4).topRows(posterior.design.rows());
-    table.leftCols(parameters_) = posterior.design.cast<float>();
-    table.col(parameters_) = posterior.target.cast<float>();
-    table.col(parameters_ + 1) = posterior.variance.cast<float>();
-    table.col(parameters_ + 2) = posterior.design.rowwise().squaredNorm().cast<float>();
+        design_(posterior.design.cast<float>()),
+        rows_(round_up(static_cast<int>(design_.rows()), kLanes)),
+        values_((most_rows + 7UL) * (rows_ + 2)),
+        slots_(rows_, -1) {
+    auto table = Eigen::MatrixXf::Map(values_.data(), rows_, 3).topRows(design_.rows());
+    table << posterior.target.cast<float>(), posterior.variance.cast<float>(), design_.rowwise().squaredNorm();
+    covariances_.reserve(static_cast<std::size_t>(rows_) * std::min(rows_, 64));
   }
 
   /// Fills in each observation's agreement, and returns the hypothesis's score.
   double score(const std::vector<int>& subset, const std::vector<int>& pivots, std::vector<double>& agreement) {
-    const auto column = [&](std::size_t after_design) { return &values_[(parameters_ + after_design) * rows_]; };
+    for (const int pivot : pivots) {  // subsets share their members, so each row's covariances are found once
+      if (slots_[pivot] >= 0) continue;
+      slots_[pivot] = count(covariances_);
+      covariances_.resize(covariances_.size() + rows_);
+      Eigen::VectorXf::Map(&covariances_[slots_[pivot]], design_.rows()).noalias() =
+          design_ * design_.row(pivot).transpose();
+    }
+    const auto column = [&](std::size_t n) { return &values_[n * rows_]; };
     float* scores = column(3);
-    kernels().score_subset({values_.data(), column(0), column(1), column(2), parameters_, rows_, pivots.data(),
-                            count(pivots), scratch_.data(), scores});
+    kernels().score_subset({covariances_.data(), slots_.data(), column(0), column(1), column(2), rows_, pivots.data(),
+                            count(pivots), column(4), scores});
     double total = 0;
     for (const Site& site : priors_.sites) {
       double best = 0;
@@ -90,8 +95,10 @@ class Scorer {
  private:
   const Posterior& posterior_;
   const Priors& priors_;
-  int rows_, parameters_;
-  Buffer<float> values_, scratch_;
+  Eigen::MatrixXf design_;
+  int rows_;
+  Buffer<float> values_, covariances_;
+  std::vector<int> slots_;
 };
 
 struct Consensus {

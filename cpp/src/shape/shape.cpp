@@ -69,8 +69,9 @@ Affine robust_pose(const Model& model, const Observations& observations) {
       const Point miss = pose(site(model.mean, observations[i])) - observations[i].position;
       residuals[i] = dot(miss, miss);
     }
-    const double residual = median(residuals);
-    if (residual < least) std::tie(least, best) = std::pair(residual, pose);
+    if (std::count_if(residuals.begin(), residuals.end(), [&](double residual) { return residual < least; }) >
+        total / 2)
+      std::tie(least, best) = std::pair(median(residuals), pose);
   }
   require(std::isfinite(least), "points must hold at least two distinct landmarks at distinct places");
   return best;

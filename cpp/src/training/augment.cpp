@@ -1,8 +1,9 @@
 #include "training/augment.hpp"
 
 #include <array>
-#include <cstring>
 #include <numbers>
+
+#include "training/lighting.hpp"
 
 namespace carshape {
 namespace {
@@ -12,15 +13,6 @@ constexpr double kPi = std::numbers::pi;
 constexpr int kCellMiddle = kCellStep / 2;
 
 int cell_at(const Picture& window, int x, int y) { return y / kCellStep * window.colours.columns + x / kCellStep; }
-
-/// Near enough a sine, and much faster.
-double wave(double angle) {
-  const double turns = angle * (0.5 / kPi) + 1024,
-               half = 2 * (turns - static_cast<double>(static_cast<std::int64_t>(turns))) - 1;
-  return 4 * half * (std::abs(half) - 1);
-}
-
-Point bell(double spread, Random& random) { return {spread * random.normal(), spread * random.normal()}; }
 
 double random_blur(Random& random) { return random.chance(0.2) ? random.uniform(1, 2.5) : random.uniform(0.75, 1.2); }
 
@@ -117,57 +109,6 @@ void paint(Picture& window, Picture& texture, const Blob& blob, Random& random) 
   }
 }
 
-/// Another camera's colours; or none, since grey images must work too.
-void recolour(Colours& colours, Random& random) {
-  if (random.chance(0.3)) return colours.cells.clear();
-  const auto saturation = static_cast<float>(std::exp(0.3 * random.normal()));
-  std::array<float, 3> gains{};
-  for (float& gain : gains) gain = static_cast<float>(std::exp(0.05 * random.normal()));
-  std::uint8_t* __restrict bytes = colours.cells.front().data();
-  for (int i = 0, size = 4 * count(colours.cells); i < size; i += 4) {
-    std::uint32_t word = 0, changed = 0;
-    std::memcpy(&word, bytes + i, sizeof word);
-    const auto part = [&](int c) { return static_cast<float>(static_cast<int>(word >> 8 * c & 255)); };
-    const float mean = (part(0) + part(1) + part(2)) * (1.0F / 3);
-    for (int c = 0; c < 3; ++c)
-      changed |= static_cast<int>(std::min(255.0F, std::max(0.0F, gains[c] * (mean + saturation * (part(c) - mean)))))
-                 << 8 * c;
-    std::memcpy(bytes + i, &changed, sizeof changed);
-  }
-}
-
-void relight(Picture& picture, Random& random) {
-  recolour(picture.colours, random);
-  Grey& window = picture.grey;
-  static const std::vector<std::int8_t> noise = [] {
-    std::vector<std::int8_t> values(1 << 17);
-    Random source(0);
-    for (std::int8_t& value : values) value = static_cast<std::int8_t>(std::lround(32 * source.normal()));
-    return values;
-  }();
-  const double gamma = std::exp(0.35 * random.normal()),
-               contrast = random.chance(0.2) ? random.uniform(0.25, 1) : random.uniform(0.8, 1.3);
-  const bool inverted = random.chance(0.03);
-  const double floor = random.uniform() * (1 - contrast);
-  std::array<double, 17> knots{};
-  for (int i = 0; i <= 16; ++i) knots[inverted ? 16 - i : i] = 255 * (floor + contrast * std::pow(i / 16.0, gamma));
-  std::array<std::uint8_t, 256> curve{};
-  for (int i = 0; i < 256; ++i) {
-    curve[i] = static_cast<std::uint8_t>(
-        std::clamp(knots[i / 16] + (knots[i / 16 + 1] - knots[i / 16]) * (i % 16) / 16, 0.0, 255.0));
-  }
-  std::uint8_t* __restrict pixels = window.pixels.data();
-  const int size = std::min(count(window.pixels), count(noise) / 2);
-  for (int i = 0; i < size; ++i) pixels[i] = curve[pixels[i]];
-  if (!random.chance(0.4)) return;
-  const std::int8_t* __restrict grain = &noise[random.below(count(noise) / 2)];
-  const auto strength = static_cast<std::int16_t>(random.below(32));
-  for (int i = 0; i < size; ++i) {
-    const auto value = static_cast<std::int16_t>(pixels[i] + (static_cast<std::int16_t>(grain[i] * strength) >> 8));
-    pixels[i] = static_cast<std::uint8_t>(std::clamp<std::int16_t>(value, 0, 255));
-  }
-}
-
 /// What is left of a photo when the frame cuts off one side of the object.
 Box truncated(Size photo, const Box& box, Random& random) {
   const bool sideways = random.chance(0.7), at_start = random.chance(0.5);
@@ -182,49 +123,6 @@ Box truncated(Size photo, const Box& box, Random& random) {
 }
 
 }  // namespace
-
-Distortion::Distortion(const Box& box, double strength, double roll, Random& random)
-    : photo_from_unit_(map_between({-1, -1, 2, 2}, box)) {
-  const double stretch = std::exp(0.06 * strength * random.normal());
-  const Affine shear{
-      {stretch, 0.04 * strength * random.normal()}, {0.04 * strength * random.normal(), 1 / stretch}, {}};
-  const Affine turn = Affine::rotation((0.05 * strength + roll) * random.normal());
-  copy_from_unit_ = (turn * shear * photo_from_unit_).pinned({}, box.centre());
-  unit_from_copy_ = copy_from_unit_.inverse();
-  tilt_ = bell(0.07 * strength, random);
-  frequency_ = {random.uniform(1, 3), random.uniform(1, 3)};
-  phase_ = {random.uniform(0, 2 * kPi), random.uniform(0, 2 * kPi)};
-  amplitude_ = {
-      bell(0.024 * strength, random), {0.02 * strength * random.normal(), 0.065 * strength * random.normal()}, {}};
-}
-
-Point Distortion::wobble(Point unit) const {
-  return amplitude_.linear({wave(frequency_.x * unit.x + phase_.x), wave(frequency_.y * unit.y + phase_.y)});
-}
-
-Point Distortion::photo_from_copy(Point p) const {
-  const Point tilted = unit_from_copy_(p), unit = (1 / std::max(0.4, 1 + dot(tilt_, tilted))) * tilted;
-  return photo_from_unit_(unit + wobble(unit));
-}
-
-Point Distortion::copy_from_photo(Point p) const {
-  const Point wobbled = photo_from_unit_.inverse()(p);
-  Point unit = wobbled;
-  for (int i = 0; i < 4; ++i) unit = wobbled - wobble(unit);
-  return copy_from_unit_((1 / std::max(0.4, 1 - dot(tilt_, unit))) * unit);
-}
-
-Points Distortion::copy_from_photo(Points points) const {
-  for (Point& p : points) p = copy_from_photo(p);
-  return points;
-}
-
-Box Distortion::copy_from_photo(const Box& box) const {
-  Points outline = side_middles(box);
-  for (const Point p : map_between({-1, -1, 2, 2}, box)(Points{{-0.7, -0.7}, {0.7, -0.7}, {-0.7, 0.7}, {0.7, 0.7}}))
-    outline.push_back(p);
-  return bounds(copy_from_photo(outline));
-}
 
 Box Blob::reach(Size window) const {
   return intersection(bounds(window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
@@ -276,13 +174,6 @@ Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size s
   Picture window = scene.picture.window(mesh_of(size, photo_from_window), size, random_blur(random));
   relight(window, random);
   return window;
-}
-
-Box roughened(const Box& box, double spread, Random& random) {
-  const Point shift = bell(spread, random), growth = bell(1.2 * spread, random);
-  const double common = spread * random.normal();
-  return box_around(box.centre() + Point{shift.x * box.width, shift.y * box.height},
-                    box.width * std::exp(common + growth.x), box.height * std::exp(common + growth.y));
 }
 
 }  // namespace carshape

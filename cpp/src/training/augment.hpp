@@ -4,26 +4,9 @@
 #include <vector>
 
 #include "training/corpus.hpp"
+#include "training/distortion.hpp"
 
 namespace carshape {
-
-/// A random stretch, shear, turn, perspective and wobble about a box. It stands in for unseen viewpoints and builds.
-class Distortion {
- public:
-  Distortion(const Box& box, double strength, double roll, Random& random);
-
-  Point photo_from_copy(Point p) const;
-  Point copy_from_photo(Point p) const;
-  Points copy_from_photo(Points points) const;
-  Box copy_from_photo(const Box& box) const;
-
- private:
-  Point wobble(Point unit) const;
-
-  Affine photo_from_unit_, copy_from_unit_, unit_from_copy_;
-  Point tilt_, frequency_, phase_;
-  Affine amplitude_;
-};
 
 /// An ellipse or a rectangle: the image of the unit circle or square.
 struct Blob {
@@ -56,8 +39,5 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
 
 /// A window of a scene, with the same blur, light and noise as render() gives.
 Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random);
-
-/// A box as a detector or a hasty hand would give it. `spread` is the centre's error, as a share of the size.
-Box roughened(const Box& box, double spread, Random& random);
 
 }  // namespace carshape

@@ -1,0 +1,31 @@
+#include "image/features.hpp"
+
+namespace carshape {
+
+std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
+  std::vector<int> offsets;
+  for (int cell = 0; cell < side * side; ++cell) {
+    for (int i = 0; i < depth; ++i) offsets.push_back(place(cell % side * spacing, cell / side * spacing) + i);
+  }
+  return offsets;
+}
+
+FeatureMap window_features(const ImageView& image, const Affine& image_from_window, Size size) {
+  const Points mesh = mesh_of(size, image_from_window);
+  const Grey window = warp_mesh(image, mesh, size);
+  return cell_features(window, sample_colours(image, mesh, size));
+}
+
+FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side) {
+  const Size panel{side, side};
+  const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
+  Points meshes;
+  meshes.reserve(centres.size() * mesh.size());
+  for (const Point centre : centres) {
+    for (const Point node : mesh) meshes.push_back(centre + node);
+  }
+  const Grey strip = warp_panels(image, meshes, side);
+  return cell_features(strip, sample_colours(image, meshes, panel, count(centres)), side);
+}
+
+}  // namespace carshape
