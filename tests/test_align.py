@@ -81,7 +81,7 @@ def test_a_box_that_stops_at_the_frame_does_not_pull_points_in(model, car):
     (x, y, _, height), rear = truth.box, truth.points[model.names.index("left_rear_wheel")]
     edge = int(rear[0]) - 10
     fit = model.align(image[:, :edge], (x, y, edge - x, height), view=truth.view)
-    assert abs(fit["left_rear_wheel"][0] - rear[0]) < 4
+    assert -3 < fit["left_rear_wheel"][0] - rear[0] < 10
 
 
 @pytest.mark.parametrize("scale", [0.3, 10])

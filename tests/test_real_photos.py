@@ -16,13 +16,20 @@ def score(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "bound"), [("photos", 3.7), ("occluded", 6.3), ("street_test", 5.0), ("catalogue", 2.5)]
+    ("name", "bound"), [("photos", 3.3), ("occluded", 5.7), ("street_test", 4.7), ("catalogue", 2.3)]
 )
 def test_our_figures_are_the_scorers(shared, score, tmp_path, name, bound):
     labels = shared / f"data/cars/{name}.json"
     ours = json.loads(run("evaluate", labels, "--json", "--results", tmp_path / "r.json").stdout)
     assert ours == pytest.approx(score(labels, json.loads((tmp_path / "r.json").read_text())), abs=1e-3)
     assert ours["mean"] < bound
+
+
+def test_other_methods_and_the_choice_of_view(model, shared):
+    photos = carshape.read_dataset(shared / "data/cars/photos.json")
+    errors = {m: carshape.evaluate(model, photos, method=m).mean for m in ("robust", "fast", "pgh", "grey_profile")}
+    assert errors["fast"] < 7 and errors["pgh"] < min(10, errors["grey_profile"])
+    assert carshape.evaluate(model, photos, choose_view=True).mean < 1.15 * errors["robust"]
 
 
 def test_detection(model, shared, score):

@@ -22,11 +22,11 @@ def id_at(fits, truth):
 
 def test_detection_finds_each_car_once(model):
     picture, truths = scene((BLUE, 40, (180, 230), 55), (WHITE, 270, (560, 200), 22))
-    fits = model.detect(picture, threshold=0.9)
+    fits = model.detect(picture)
     assert len(fits) == 2 and fits[0].score >= fits[1].score
     for truth in truths:
         assert min(error_of(fit, truth) for fit in fits if overlap(fit.box, truth.box) > 0.6) < 8
-    assert model.detect(scene()[0], threshold=0.9) == []
+    assert model.detect(scene()[0]) == []
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 3000), (3000, 3), (90, 90)])
@@ -39,7 +39,9 @@ def test_a_car_is_found_across_the_tiles_of_a_large_photo(model, car):
     large = np.full((2400, 3000, 3), 120, np.uint8)
     large[1040:1360, 730:1250] = image
     (fit,) = model.detect(large)
-    assert overlap(fit.box, np.add(truth.box, (730, 1040, 0, 0))) > 0.7
+    assert overlap(fit.box, np.add(truth.box, (730, 1040, 0, 0))) > 0.6
+    fit.points -= (730, 1040)
+    assert error_of(fit, truth) < 5
 
 
 def test_a_full_turn_keeps_one_id_through_every_view(model):
