@@ -49,6 +49,7 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ cstddef CARSHAPE_X86)
 if(CARSHAPE_X86)
   carshape_level(avx2 -mavx2 -mfma)
+  carshape_level(avxvnni -mavx2 -mfma -mavxvnni)
   carshape_level(avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
                  -mprefer-vector-width=512)
   target_compile_definitions(carshape PRIVATE CARSHAPE_X86_LEVELS)

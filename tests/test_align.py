@@ -212,7 +212,7 @@ def probe(tmp_path, image, level="", launcher=()):
 
 
 def test_every_cpu_level_gives_the_same_points(car, tmp_path):
-    results = [probe(tmp_path, car[0], level) for level in ("baseline", "avx2", "avx512")]
+    results = [probe(tmp_path, car[0], level) for level in ("baseline", "avx2", "avxvnni", "avx512")]
     assert results[0][0] == "baseline"
     assert len({digest for _, digest in results}) == 1
 

@@ -134,7 +134,7 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
 
 def _levels(options: Namespace) -> None:
     rows = []
-    for level in ("avx512", "avx2", "baseline"):
+    for level in ("avx512", "avxvnni", "avx2", "baseline"):
         command = [
             sys.executable,
             "-m",

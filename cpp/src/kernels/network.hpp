@@ -6,6 +6,13 @@
 namespace carshape {
 namespace {
 
+// Of 16 registers, fewer hold sums where a product needs some for its steps.
+#if defined(__AVXVNNI__)
+constexpr int kNarrowRows = 6;
+#else
+constexpr int kNarrowRows = 4;
+#endif
+
 /// Rows x Vectors sums stay in registers while the terms stream past. Rows past the end repeat the last one.
 template <class Vector, auto Add, int Rows, int Vectors>
 void multiply_strip(const Product& p, int column) {
@@ -57,7 +64,7 @@ void multiply(const Product& p) {
     const int vectors = kRegisters == 16 ? 2 : left == 4 || left > 6 ? 4 : lesser(left, 3);
     if (vectors == 4) multiply_strip<Vector, Add, 6, 4>(p, column);
     if (vectors == 3) multiply_strip<Vector, Add, 8, 3>(p, column);
-    if (vectors == 2) multiply_strip<Vector, Add, kRegisters == 16 ? 4 : 8, 2>(p, column);
+    if (vectors == 2) multiply_strip<Vector, Add, kRegisters == 16 ? kNarrowRows : 8, 2>(p, column);
     if (vectors == 1) multiply_strip<Vector, Add, 8, 1>(p, column);
     column += vectors * kWords;
   }

@@ -53,6 +53,9 @@ inline Integers add_short_products(Integers sum, Integers a, Integers b) {
   // As an intrinsic, GCC copies the accumulator through another register at every step.
   asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
+#elif defined(__AVXVNNI__)
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  return sum;
 #elif defined(__AVX2__)
   return (Integers)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)a, (__m256i)b));
 #elif defined(__SSE2__)
@@ -70,6 +73,9 @@ inline Integers add_short_products(Integers sum, Integers a, Integers b) {
 inline Integers add_byte_products(Integers sum, Integers a, Integers b) {
 #if defined(__AVX512VNNI__)
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#elif defined(__AVXVNNI__)
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
   return sum;
 #elif defined(__AVX2__)
   return add_short_products(sum, (Integers)_mm256_maddubs_epi16((__m256i)a, (__m256i)b), Integers{} + 0x10001);
