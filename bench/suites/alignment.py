@@ -133,20 +133,15 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
 
 
 def _levels(options: Namespace) -> None:
-    rows = []
-    for level in ("avx512", "avxvnni", "avx2", "baseline"):
-        command = [
-            sys.executable,
-            "-m",
-            "suites.alignment",
-            options.data.resolve(),
-            os.path.abspath(options.model or carshape.model.BUNDLED),
-        ]
+    """Each level needs its own process. The fastest of three turns counts, since the machine's load varies."""
+    model = os.path.abspath(options.model or carshape.model.BUNDLED)
+    command, best = [sys.executable, "-m", "suites.alignment", options.data.resolve(), model], {}
+    for level in ("avx512", "avxvnni", "avx2", "baseline") * 3:
         used, *times = subprocess.check_output(
             command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True
         ).split()
-        rows.append([used, *(duration(float(value)) for value in times)])
-    table("CPU levels", ["Level", "`robust`", "`fast`"], rows)
+        best[used] = np.minimum(best.get(used, np.inf), np.array(times, float))
+    table("CPU levels", ["Level", "`robust`", "`fast`"], ([name, *map(duration, own)] for name, own in best.items()))
 
 
 def run(options: Namespace) -> None:
