@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -49,6 +50,14 @@ def test_the_seed_fixes_the_model_on_any_number_of_threads():
         for seed, threads in ((3, 1), (3, 3), (4, 2))
     )
     assert one == two != other
+
+
+def test_a_model_trained_on_grey_ignores_colour():
+    images, points = kites(10)
+    grey = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in images]
+    model = carshape.train(Dataset.from_arrays(grey, points), effort=0.05, progress=False)
+    box = (80, 50, 120, 140)
+    np.testing.assert_array_equal(model.align(images[0], box).points, model.align(grey[0], box).points)
 
 
 def test_objects_at_any_rotation():

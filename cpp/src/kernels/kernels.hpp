@@ -29,7 +29,7 @@ struct ColourSource {
 };
 
 /// Cell (i, j) is the sum over u, v < span of weights[u] * weights[v] * quad(i * step + u + first, j * step + v +
-/// first), where a quad is the histogram of 2 x 2 px.
+/// first), where a quad is the histogram of 2 x 2 px. A `first` of -1 is for weights of 1 3 3 1 and a step of 2 only.
 struct CellJob {
   const std::uint8_t* grey;
   int width, height;

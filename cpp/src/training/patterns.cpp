@@ -26,8 +26,9 @@ shape::Model learn_shape(const std::vector<Example*>& examples, Random& random) 
 }
 
 /// The pair of landmarks, among those nearest to it, that best foretells a side of the box.
-BoxSide learn_side(const std::vector<Example*>& examples, const Points& in_box, int side) {
-  constexpr int kNearest = 12;
+BoxSide learn_side(std::vector<Example*> examples, const Points& in_box, int side) {
+  constexpr int kNearest = 12, kMostExamples = 2000;
+  examples.resize(std::min(count(examples), kMostExamples));
   const auto across = [&](Point p) { return side < 2 ? p.x : p.y; };
   std::vector<int> order = multiples(count(in_box), 1);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) {

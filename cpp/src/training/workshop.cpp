@@ -6,6 +6,18 @@
 #include "training/lessons.hpp"
 
 namespace carshape {
+namespace {
+
+/// Networks that saw colour only on pasted occluders would take any colour for one.
+bool mostly_coloured(const std::vector<Example>& examples) {
+  const auto vivid = [](const Colour& c) { return std::abs(c[0] - c[1]) + std::abs(c[1] - c[2]) > 12; };
+  const auto coloured = [&](const Example& e) {
+    return std::any_of(e.photo.picture.colours.cells.begin(), e.photo.picture.colours.cells.end(), vivid);
+  };
+  return 2 * std::count_if(examples.begin(), examples.end(), coloured) > count(examples);
+}
+
+}  // namespace
 
 std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers, Size window, int steps,
                                            int batch) const {
@@ -19,8 +31,9 @@ std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers,
   const int variants = role == Role::kClose    ? model.first_close_variant(patterns)
                        : role >= Role::kCoarse ? patterns
                                                : 1;
-  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}, role != Role::kScout}, source,
-                                   steps, batch, Random(seed, static_cast<int>(role)).next());
+  const bool tinted = role != Role::kScout && mostly_coloured(corpus.examples.items);
+  return std::make_unique<Learner>(Network{window, variants, std::move(layers), {}, tinted}, source, steps, batch,
+                                   Random(seed, static_cast<int>(role)).next());
 }
 
 void Workshop::install(Role role, const Learner& learner) {
