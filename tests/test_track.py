@@ -95,13 +95,36 @@ def test_cars_that_enter_are_found_and_those_that_leave_are_dropped(model):
     assert {track for ids in seen for track in ids} == {1}
 
 
-def test_a_still_car_stays_still_in_noise(model, car):
-    tracker, random = carshape.Tracker(model), np.random.default_rng(0)
-    frames = (
-        np.clip(car[0][..., 1] + random.normal(0, 3, car[0].shape[:2]), 0, 255).astype(np.uint8) for _ in range(50)
-    )
-    points = np.array([tracker.update(frame)[0].points for frame in frames])
-    assert np.nanmean(np.linalg.norm(np.diff(points[10:], axis=0), axis=2)) < 0.1
+def noisy(image, random):
+    return np.clip(image + random.normal(0, 3, image.shape), 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("azimuth", [0, 40, 180])
+def test_a_still_car_stays_still_in_noise(model, azimuth):
+    image, truth = synthetic.photo(1, azimuth=azimuth, hidden=True)
+    tracker, random = carshape.Tracker(model, detect=False), np.random.default_rng(0)
+    tracker.add(image, truth.box)
+    points = np.array([tracker.update(noisy(image[..., 1], random))[0].points for _ in range(30)])
+    assert np.nanmean(np.linalg.norm(np.diff(points[5:], axis=0), axis=2)) < 0.01
+
+
+@pytest.mark.parametrize(("speed", "contrast"), [(0.1, 1), (0.1, 0.25), (4, 1)])
+def test_a_resting_car_is_followed_when_it_moves_off(model, car, speed, contrast):
+    tracker, random, offsets = carshape.Tracker(model, detect=False), np.random.default_rng(0), []
+    image = np.uint8(car[0][..., 1] * contrast)
+    tracker.add(image, car[1].box)
+    for shift in np.clip(speed * np.arange(-10, 50), 0, 60):
+        frame = cv2.warpAffine(image, np.array([[1, 0, shift], [0, 1, 0]], float), image.shape[::-1])
+        offsets.append(np.nanmedian(tracker.update(noisy(frame, random))[0].points[:, 0] - car[1].points[:, 0]) - shift)
+    assert np.abs(np.subtract(offsets[10:], offsets[9])).max() < 2
+
+
+def test_a_resting_car_reports_a_wheel_that_is_covered(model, car):
+    image, truth = car
+    tracker, wheel = carshape.Tracker(model), model.names.index("left_front_wheel")
+    assert all(tracker.update(image)[0].inliers[wheel] for _ in range(10))
+    covered = cv2.circle(image.copy(), truth.points[wheel].astype(int).tolist(), 34, (60, 140, 60), cv2.FILLED)
+    assert not tracker.update(covered)[0].inliers[wheel]
 
 
 def test_a_callers_boxes_start_tracks_once(model, car):

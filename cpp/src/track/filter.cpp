@@ -56,6 +56,11 @@ void ShapeFilter::coast() {
   activity_ = 1;
 }
 
+void ShapeFilter::stop() {
+  velocity_ = {};
+  growth_ = 0;
+}
+
 void ShapeFilter::rescale(const Affine& new_from_old) {
   points_ = new_from_old(points_);
   velocity_ = new_from_old.linear(velocity_);

@@ -17,6 +17,8 @@ class ShapeFilter {
   void correct(const Points& seen, const std::vector<Symmetric>& covariances, double trust);
   /// For a frame without a sighting.
   void coast();
+  /// For a frame in which nothing has moved.
+  void stop();
   void rescale(const Affine& new_from_old);
 
   const Points& points() const { return points_; }

@@ -5,8 +5,8 @@ namespace {
 
 // Shares of the landmarks that show. An object is harder to win back than to keep.
 constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
-constexpr double kSameLook = 0.4;  // thumbnails' likeness
-constexpr int kJudgeEvery = 3;     // frames
+constexpr double kSameLook = 0.4;                // thumbnails' likeness
+constexpr int kJudgeEvery = 3, kWatchEvery = 4;  // frames
 
 /// Whether two fits in different views share some landmarks, and put most of those in the same places.
 bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
@@ -34,6 +34,7 @@ Track::Track(const ModelData& model, const ImageView& frame, const Alignment& fi
 }
 
 void Track::restart(const ImageView& frame, const Alignment& alignment) {
+  stillness_.reset();
   last_ = alignment;
   last_.box = box_of(*model_, last_.view, last_.points);
   filter_.reset(last_.points, last_.covariances);
@@ -93,8 +94,18 @@ void Track::reconsider_view(const ImageView& frame, Alignment& seen, bool doubtf
   if (evidence(turned) + benefit + std::log(odds) > evidence(seen)) seen = std::move(turned);
 }
 
+void Track::rest() {
+  filter_.stop();
+  std::tie(predicted_, predicted_filter_) = std::tie(last_, filter_);
+  unconfirmed = false;
+  surprise = 0;
+  missed_before_ = 0;
+}
+
 void Track::follow(const ImageView& frame) {
   ++age;
+  if (stillness_ && stillness_->holds(frame)) return rest();
+  stillness_.reset();
   last_.box = bounds(filter_.predict()(side_middles(last_.box)));
   last_.points = filter_.points();
   std::tie(predicted_, predicted_filter_) = std::tie(last_, filter_);
@@ -115,11 +126,13 @@ void Track::follow(const ImageView& frame) {
   last_.box = box_of(*model_, last_.view, last_.points);
   remember();
   missed_before_ = missed;
+  if (age % kWatchEvery == 0) stillness_.emplace(frame, last_.box);
 }
 
 void Track::yield() {
   std::tie(last_, filter_) = std::tie(predicted_, predicted_filter_);
   filter_.coast();
+  stillness_.reset();
   missed_before_ = misses = std::max(misses, missed_before_) + 1;
   for (Symmetric& covariance : last_.covariances)
     covariance = covariance + isotropic(square(0.01 * last_.box.diagonal()) * misses);
@@ -128,6 +141,7 @@ void Track::yield() {
 
 void Track::rescale(const Affine& new_from_old) {
   filter_.rescale(new_from_old);
+  stillness_.reset();
   last_.box = bounds(new_from_old(side_middles(last_.box)));
 }
 

@@ -3,6 +3,7 @@
 
 #include "search/align.hpp"
 #include "track/filter.hpp"
+#include "track/stillness.hpp"
 #include "track/thumbnail.hpp"
 
 namespace carshape {
@@ -14,7 +15,7 @@ class Track {
  public:
   Track(const ModelData& model, const ImageView& frame, const Alignment& first, int id);
 
-  /// Predicts, refines from there and updates; or coasts, if the object is not to be seen.
+  /// Predicts, refines from there and updates; or rests, if nothing has moved; or coasts, if it sees nothing.
   void follow(const ImageView& frame);
   /// Takes a sighting from elsewhere as the truth.
   void restart(const ImageView& frame, const Alignment& alignment);
@@ -39,11 +40,13 @@ class Track {
   std::optional<Alignment> look(const ImageView& frame);
   void reconsider_view(const ImageView& frame, Alignment& seen, bool doubtful);
   void remember();
+  void rest();
 
   const ModelData* model_;
   Alignment last_, predicted_;
   ShapeFilter filter_, predicted_filter_;
   Thumbnail glimpse_, recent_, clearest_;
+  std::optional<Stillness> stillness_;
   std::vector<double> view_chances_;
   double score_ = 0, clarity_ = -HUGE_VAL;
   int missed_before_ = 0;  // `misses` before this frame, for yield()

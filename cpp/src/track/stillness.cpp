@@ -1,0 +1,33 @@
+#include "track/stillness.hpp"
+
+namespace carshape {
+namespace {
+
+constexpr Size kPatch{64, 48};
+constexpr int kBlock = 8, kBlocksAcross = kPatch.width / kBlock, kBlocks = kBlocksAcross * (kPatch.height / kBlock);
+
+}  // namespace
+
+Stillness::Stillness(const ImageView& frame, const Box& region)
+    : frame_from_patch_(map_between(kPatch.box(), intersection(region, extent(frame)))),
+      patch_(warp(frame, frame_from_patch_, kPatch)) {}
+
+bool Stillness::holds(const ImageView& frame) const {
+  const Grey now = warp(frame, frame_from_patch_, kPatch);
+  std::array<int, kBlocks> changes{};
+  int change = 0, texture = 0;
+  for (int y = 1; y < kPatch.height; ++y) {
+    for (int x = 1, i = y * kPatch.width + 1; x < kPatch.width; ++x, ++i) {
+      const int before = patch_.pixels[i], step = now.pixels[i] - before;
+      const int across = before - patch_.pixels[i - 1], down = before - patch_.pixels[i - kPatch.width];
+      changes[y / kBlock * kBlocksAcross + x / kBlock] += step * step;
+      change += step * step;
+      texture += across * across + down * down;
+    }
+  }
+  // Noise is weak and even. Motion shows at the edges alone, and an occluder in one place.
+  constexpr int kRounding = kBlock * kBlock;
+  return 20 * change <= texture && std::ranges::max(changes) <= 3 * change / kBlocks + kRounding;
+}
+
+}  // namespace carshape
