@@ -59,8 +59,7 @@ def _picture(searches: dict[str, Search], ours: pgh.Model, mean: Floats, path: P
             (start[wireframe.EDGES], drawing.FILLED_IN, 1),
             (searches[name](scene, start).points[wireframe.EDGES], (200, 80, 0), 2),
         ):
-            for a, b in segments:
-                drawing.line(picture, a, b, colour, thickness)
+            drawing.lines(picture, segments, colour, thickness)
     for name, picture in pictures.items():
         drawing.caption(picture, name, (0, 0), 0.7)
     write_image(

@@ -86,8 +86,7 @@ def _pictures(model: carshape.Model, folder: Path) -> None:
     )
     partial: shape.ShapeFit = shapes.fit(np.where(np.arange(14)[:, None] % 3 == 0, points, np.nan), method="em")
     ellipses = drawing.draw_ellipses(image, partial.points[~partial.inliers], partial.covariance[~partial.inliers])
-    for point in points[partial.inliers]:
-        drawing.disc(ellipses, point, 4, drawing.RED)
+    drawing.discs(ellipses, points[partial.inliers], 4, drawing.RED)
     chosen = [
         maps[..., landmarks.index(model.names.index(name))] for name in ("left_front_wheel", "right_windscreen_top")
     ]

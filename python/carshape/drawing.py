@@ -1,9 +1,9 @@
 """Pictures of fits. Seen points are green discs; filled-in ones are orange rings, joined by dashed lines."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from carshape import _core
 from carshape._arguments import Flags, Floats, Image, Numbers, bounds, floats
@@ -15,19 +15,21 @@ Colour = tuple[float, ...]
 SEEN, FILLED_IN, WIRE, TRUTH = (80, 230, 60), (0, 150, 255), (255, 220, 90), (255, 80, 255)
 WHITE, BLACK, RED = (255, 255, 255), (0, 0, 0), (50, 50, 240)
 _BITS = 4  # of sub-pixel precision
+_DASHES = np.linspace((1, 0), (0, 1), 12)  # the ends of six dashes, as blends of an edge's ends
 
 
-def _fixed(point: Floats) -> tuple[int, int]:
-    x, y = point.tolist()
-    return round(min(max(x, -1e5), 1e5) * 2**_BITS), round(min(max(y, -1e5), 1e5) * 2**_BITS)
+def _fixed(points: Numbers) -> NDArray[np.int32]:
+    return np.rint(np.multiply(points, 2**_BITS).clip(-1e6, 1e6)).astype(np.int32)
 
 
-def line(picture: Image, a: Floats, b: Floats, colour: Colour, thickness: int = 1) -> None:
-    cv2.line(picture, _fixed(a), _fixed(b), colour, thickness, cv2.LINE_AA, _BITS)
+def lines(picture: Image, ends: Numbers, colour: Colour, thickness: int = 1) -> None:
+    """`ends` is (n, 2, 2)."""
+    cv2.polylines(picture, list(_fixed(ends)), False, colour, thickness, cv2.LINE_AA, _BITS)
 
 
-def disc(picture: Image, centre: Floats, radius: float, colour: Colour, thickness: int = cv2.FILLED) -> None:
-    cv2.circle(picture, _fixed(centre), round(radius * 2**_BITS), colour, thickness, cv2.LINE_AA, _BITS)
+def discs(picture: Image, centres: Numbers, radius: float, colour: Colour, thickness: int = cv2.FILLED) -> None:
+    for centre in _fixed(centres).tolist():
+        cv2.circle(picture, centre, round(radius * 2**_BITS), colour, thickness, cv2.LINE_AA, _BITS)
 
 
 def caption(picture: Image, text: str, corner: tuple[float, float], scale: float = 0.45) -> None:
@@ -51,16 +53,13 @@ def wire_frame(picture: Image, points: Floats, skeleton: Iterable[Sequence[int]]
     if not present.any():
         return
     weight = max(1, round(min(np.hypot(*bounds(points)[2:]), max(picture.shape)) / 350))
-    for a, b in skeleton:
-        if present[a] and present[b]:
-            stops = np.linspace(points[a], points[b], 2 if seen[a] and seen[b] else 12)
-            for start, end in zip(stops[::2], stops[1::2], strict=True):
-                line(picture, start, end, WIRE if len(stops) == 2 else FILLED_IN, weight)
-    for k in np.flatnonzero(present):
-        if seen[k]:
-            disc(picture, points[k], 2 + 1.2 * weight, SEEN)
-        else:
-            disc(picture, points[k], 3 + 1.5 * weight, FILLED_IN, weight + 1)
+    pairs = np.array(list(skeleton), int).reshape(-1, 2)
+    pairs = pairs[present[pairs].all(axis=1)]
+    solid = seen[pairs].all(axis=1)
+    lines(picture, points[pairs[solid]], WIRE, weight)
+    lines(picture, (_DASHES @ points[pairs[~solid]]).reshape(-1, 2, 2), FILLED_IN, weight)
+    discs(picture, points[present & seen], 2 + 1.2 * weight, SEEN)
+    discs(picture, points[present & ~seen], 3 + 1.5 * weight, FILLED_IN, weight + 1)
 
 
 def draw(image: Image, fits: Fit | Iterable[Fit], *, labels: bool = True) -> Image:
@@ -76,17 +75,14 @@ def draw(image: Image, fits: Fit | Iterable[Fit], *, labels: bool = True) -> Ima
 
 def draw_consensus(image: Image, observed: Numbers, fit: ShapeFit, edges: Iterable[Sequence[int]]) -> Image:
     """Figure 5. The winning subset is red, added inliers white and outliers black; grey frames are other hypotheses."""
-    picture, points, pairs = colour_copy(image), floats("observed", observed, len(fit.points), 2), list(edges)
-    faint = picture.copy()
-    for hypothesis in fit.hypotheses:
-        for a, b in pairs:
-            line(faint, hypothesis[a], hypothesis[b], (200, 200, 200))
+    picture, points = colour_copy(image), floats("observed", observed, len(fit.points), 2)
+    pairs, faint = np.array(list(edges), int).reshape(-1, 2), picture.copy()
+    lines(faint, fit.hypotheses[:, pairs].reshape(-1, 2, 2), (200, 200, 200))
     picture = picture // 2 + faint // 2
-    for a, b in pairs:
-        line(picture, fit.points[a], fit.points[b], SEEN, 2)
+    lines(picture, fit.points[pairs], SEEN, 2)
     for k in np.flatnonzero(np.isfinite(points).all(axis=1)):
-        disc(picture, points[k], 6, BLACK if fit.inliers[k] else WHITE)
-        disc(picture, points[k], 4.5, RED if fit.subset[k] else WHITE if fit.inliers[k] else BLACK)
+        discs(picture, points[[k]], 6, BLACK if fit.inliers[k] else WHITE)
+        discs(picture, points[[k]], 4.5, RED if fit.subset[k] else WHITE if fit.inliers[k] else BLACK)
     return picture
 
 
@@ -96,9 +92,8 @@ def draw_ellipses(image: Image, points: Floats, covariance: Floats, *, deviation
     turn = np.linspace(0, 2 * np.pi, 33)
     for k in np.flatnonzero(np.isfinite(points).all(axis=1)):
         ring = points[k] + deviations * np.c_[np.cos(turn), np.sin(turn)] @ np.linalg.cholesky(covariance[k]).T
-        for a, b in itertools.pairwise(ring):
-            line(picture, a, b, FILLED_IN)
-        disc(picture, points[k], 2.5, FILLED_IN)
+        lines(picture, np.stack([ring[:-1], ring[1:]], axis=1), FILLED_IN)
+        discs(picture, points[[k]], 2.5, FILLED_IN)
     return picture
 
 

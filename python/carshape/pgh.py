@@ -161,12 +161,12 @@ def train(
 
 def draw_labels(segments: Numbers, labels: Numbers, size: tuple[int, int]) -> Image:
     """Figure 9b: a grey picture of (width, height), each segment as bright as its label for one edge is good."""
-    from carshape.drawing import line
+    from carshape.drawing import lines
 
-    lines = _segments(segments)
-    values = floats("labels", labels, len(lines))
+    ends = _segments(segments)
+    values = floats("labels", labels, len(ends))
     picture = np.zeros((size[1], size[0]), np.uint8)
-    for i in np.argsort(values):
-        brightness = 40 + 215 * ((values[i] - values.min()) / (np.ptp(values) or 1)) ** 3
-        line(picture, lines[i, 0], lines[i, 1], (brightness,), 2 if brightness > 200 else 1)
+    levels = np.rint(40 + 215 * ((values - values.min()) / (np.ptp(values) or 1)) ** 3) if len(ends) else values
+    for level in np.unique(levels).tolist():
+        lines(picture, ends[levels == level], (level,), 2 if level > 200 else 1)
     return picture

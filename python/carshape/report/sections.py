@@ -75,9 +75,9 @@ def _figure(outcome: Outcome) -> str:
     picture, scale, shift = drawing.close_up(item.photo.read(), item.box)
     found, truth = fit.points * scale + shift, item.points * scale + shift
     drawing.wire_frame(picture, found, fit.skeleton, fit.inliers)
-    for k in np.flatnonzero(np.isfinite(found + truth).all(axis=1)):
-        drawing.line(picture, found[k], truth[k], drawing.TRUTH)
-        drawing.disc(picture, truth[k], 2, drawing.TRUTH)
+    misses = np.stack([found, truth], axis=1)[np.isfinite(found + truth).all(axis=1)]
+    drawing.lines(picture, misses, drawing.TRUTH)
+    drawing.discs(picture, misses[:, 1], 2, drawing.TRUTH)
     content = io.BytesIO()
     to_pillow(picture).save(content, "JPEG", quality=85)
     name = escape(f"{item.image_path.name if item.image_path else 'In memory'}, {fit.view}")
