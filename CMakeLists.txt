@@ -47,12 +47,17 @@ endfunction()
 carshape_level(baseline)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ cstddef CARSHAPE_X86)
+check_cxx_symbol_exists(HWCAP_ASIMDDP sys/auxv.h CARSHAPE_LINUX_ARM)
+check_cxx_symbol_exists(__ARM_FEATURE_DOTPROD cstddef CARSHAPE_DOTPROD_ALREADY)
 if(CARSHAPE_X86)
   carshape_level(avx2 -mavx2 -mfma)
   carshape_level(avxvnni -mavx2 -mfma -mavxvnni)
-  carshape_level(avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512vbmi
+  carshape_level(avx512 -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
                  -mprefer-vector-width=512)
   target_compile_definitions(carshape PRIVATE CARSHAPE_X86_LEVELS)
+elseif(CARSHAPE_LINUX_ARM AND NOT CARSHAPE_DOTPROD_ALREADY)
+  carshape_level(dotprod -march=armv8.2-a+dotprod)
+  target_compile_definitions(carshape PRIVATE CARSHAPE_ARM_LEVELS)
 endif()
 
 set(carshape_MODEL ${carshape_SOURCE_DIR}/python/carshape/car.model CACHE INTERNAL "The bundled car model")

@@ -25,7 +25,8 @@ struct ImageView {
   std::ptrdiff_t row_stride = 0, pixel_stride = 1, channel_stride = 1;
 };
 
-/// The kernels in use: "baseline", "avx2", "avxvnni" or "avx512". The environment variable CARSHAPE_CPU sets a ceiling.
+/// The kernels in use: "baseline", "dotprod", "avx2", "avxvnni" or "avx512".
+/// The environment variable CARSHAPE_CPU sets a ceiling.
 const char* cpu_level();
 
 }  // namespace carshape

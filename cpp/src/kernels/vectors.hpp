@@ -79,6 +79,8 @@ inline Integers add_byte_products(Integers sum, Integers a, Integers b) {
   return sum;
 #elif defined(__AVX2__)
   return add_short_products(sum, (Integers)_mm256_maddubs_epi16((__m256i)a, (__m256i)b), Integers{} + 0x10001);
+#elif defined(__ARM_FEATURE_DOTPROD)
+  return (Integers)vdotq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
 #elif defined(__aarch64__)
   const int8x16_t x = (int8x16_t)a, y = (int8x16_t)b;
   return (Integers)vpadalq_s16((int32x4_t)sum,

@@ -17,8 +17,11 @@ template <int Channels>
 inline Integers load_pixels(const std::uint8_t* pixels) {
   if constexpr (Channels == 4) return load<Integers>(pixels);
 #if defined(__AVX512F__)
-  const Integers order = Integers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x030303 + 0x020100;
-  return (Integers)_mm512_maskz_permutexvar_epi8(~0ULL, (__m512i)order, _mm512_maskz_loadu_epi8(~0ULL >> 16, pixels));
+  const Integers quarters{0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
+  const Integers order = Integers{0, 3, 6, 9, 0, 3, 6, 9, 0, 3, 6, 9, 0, 3, 6, 9} * 0x010101 + 0x020100;
+  const __m512i bytes = _mm512_maskz_loadu_epi32(0xfff, pixels);
+  return (Integers)_mm512_shuffle_epi8(_mm512_maskz_permutexvar_epi32(0xffff, (__m512i)quarters, bytes),
+                                       (__m512i)order);
 #elif defined(__AVX2__)
   const Integers order = Integers{0, 3, 6, 9, 4, 7, 10, 13} * 0x010101 + 0x020100;
   return (Integers)_mm256_shuffle_epi8(_mm256_set_m128i(load<__m128i>(pixels + 8), load<__m128i>(pixels)),
