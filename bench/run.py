@@ -2,7 +2,8 @@
 
 python bench/run.py                      # the tables of docs/benchmarks.md that need no training
 python bench/run.py robust_shape pgh     # the two papers' experiments
-python bench/run.py horses scaling       # these train, and take a while
+python bench/run.py training horses      # these and scaling train, and take a while
+python bench/run.py all --train-dlib     # everything; dlib's first training takes over an hour
 """
 
 import argparse
@@ -13,18 +14,18 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # every peer gets one thread too
 
 QUICK = ["alignment", "video", "parts", "breadth"]
-SLOW = ["robust_shape", "pgh", "horses", "scaling"]
+SLOW = ["robust_shape", "pgh", "training", "horses", "scaling"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(QUICK + SLOW))
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join([*QUICK, *SLOW, "all"]))
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
     parser.add_argument("--model", help="in place of the bundled model")
     parser.add_argument("--plots", type=Path, default=Path("build/plots"), help="the folder for plots and pictures")
     parser.add_argument("--train-dlib", action="store_true", help="train dlib in full, to measure its error too")
     options = parser.parse_args()
-    if unknown := set(options.suites) - {*QUICK, *SLOW}:
+    if unknown := set(options.suites) - {*QUICK, *SLOW, "all"}:
         parser.error(f"no such suite: {', '.join(unknown)}")
     options.plots.mkdir(parents=True, exist_ok=True)
-    for suite in options.suites or QUICK:
+    for suite in QUICK + SLOW if "all" in options.suites else options.suites or QUICK:
         importlib.import_module(f"suites.{suite}").run(options)

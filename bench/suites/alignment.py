@@ -62,15 +62,14 @@ def _plot(rows: dict[str, list[float]], times: dict[str, float], path: Path) -> 
 
 
 def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, list[Case]]) -> None:
-    labels = options.data / "cars/train.json"
     runners, rows, sizes = {}, {}, {}
     for kind in ("default", "tuned"):
-        name, predictor = f"dlib {kind}", peer.for_cars(labels, tuned=kind == "tuned", brief=not options.train_dlib)
+        name, predictor = f"dlib {kind}", peer.for_cars(options, kind)
         runners[name], sizes[name] = (
             [predictor.call(case) for case in sets["photos"]],
             len(pickle.dumps(predictor.views)),
         )
-        rows[name] = _figures(sets, predictor.points) if options.train_dlib else list(peer.RECORDED[kind])
+        rows[name] = _figures(sets, predictor.points) if options.train_dlib else [np.nan] * (len(SETS) + 1)
     for method, grey in itertools.product(("fast", "robust"), (True, False)):
         name = f"{method}, {'grey' if grey else 'colour'}"
         runners[name], sizes[name] = _calls(model, sets["photos"], method=method, grey=grey), len(pickle.dumps(model))
@@ -78,7 +77,7 @@ def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, lis
     all_times = race(runners, 15)
     times = {name: float(np.median(values)) for name, values in all_times.items()}
     table(
-        "Alignment" + ("" if options.train_dlib else " (dlib's errors are recorded ones; --train-dlib measures them)"),
+        "Alignment" + ("" if options.train_dlib else " (dlib is timed only; --train-dlib measures its errors)"),
         ["", *SETS, "Failures", "Median time", "Mean time", "Median / dlib default's", "Model"],
         [
             [
@@ -93,7 +92,8 @@ def _against_dlib(options: Namespace, model: carshape.Model, sets: dict[str, lis
             for name, row in rows.items()
         ],
     )
-    _plot(rows, times, options.plots / "error-against-time.png")
+    if options.train_dlib:
+        _plot(rows, times, options.plots / "error-against-time.png")
 
 
 def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -> None:

@@ -1,8 +1,8 @@
 """dlib's shape predictor: one for each view, with mirror pairs pooled."""
 
 import pickle
+from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
 import dlib
 import numpy as np
@@ -12,7 +12,7 @@ from carshape._arguments import Floats, Image, Numbers
 from carshape._files import write
 from carshape.datasets import Dataset, read_dataset
 from carshape.training.scheme import mirror_pairs
-from suites.common import BUILD, Call, Case, cases
+from suites.common import BUILD, Call, Case
 
 TUNED = {
     "cascade_depth": 15,
@@ -22,8 +22,6 @@ TUNED = {
     "num_test_splits": 50,
     "oversampling_amount": 4,
 }
-RECORDED = {"default": (7.6, 13.8, 10.9, 5.2, 0.22), "tuned": (7.0, 11.4, 11.2, 4.8, 0.19)}
-"""Errors on photos, occluded, street_test and catalogue, and failures on photos, from a full training on cars/train."""
 
 
 def rectangle(box: Numbers) -> dlib.rectangle:
@@ -87,14 +85,18 @@ class Predictor:
         return (points * (-1, 1) + (case.grey.shape[1] - 1, 0))[self.mirror] if "right" in case.item.view else points
 
 
-def for_cars(labels: Path, *, tuned: bool, brief: bool) -> Predictor:
-    """Kept under build/, since a full training takes most of an hour. Delete the file to train afresh."""
-    path = BUILD / f"dlib-{'tuned' if tuned else 'default'}{'-brief' if brief else ''}.pickle"
+def kept(name: str, data: Dataset, *, tuned: bool, brief: bool = False) -> Predictor:
+    """Kept under build/, since a full training takes up to most of an hour. Delete the file to train afresh."""
+    path = BUILD / f"dlib-{name}{'-brief' if brief else ''}.pickle"
     if not path.exists():
-        predictor = Predictor(read_dataset(labels), cases(labels), tuned=tuned, brief=brief)
-        path.parent.mkdir(exist_ok=True)
-        write(path, pickle.dumps(predictor))
+        training = [Case(item, item.photo.read(grey=True)) for item in data]
+        write(path, pickle.dumps(Predictor(data, training, tuned=tuned, brief=brief)))
     return pickle.loads(path.read_bytes())
+
+
+def for_cars(options: Namespace, kind: str) -> Predictor:
+    data = read_dataset(options.data / "cars/train.json")
+    return kept(kind, data, tuned=kind == "tuned", brief=not options.train_dlib)
 
 
 def _occluded(image: Image, points: Floats, other: Image, random: np.random.Generator) -> Image:

@@ -15,7 +15,7 @@ from carshape._arguments import Image
 from carshape._core import overlap
 from carshape.cli.video import open_source
 from suites.common import Case, cases, duration, medians, seconds, table
-from suites.peer import rectangle
+from suites.peer import for_cars, rectangle
 
 
 def _dlib_detector(training: list[Case]) -> Callable[[Image], object]:
@@ -98,6 +98,10 @@ def _tracking(options: Namespace, model: carshape.Model) -> None:
         frames = [photo.read() for photo in data.photos]
         truths = {(n := data.photos.index(item.photo)): Case(item, frames[n]) for item in data}
         rows.append([f"{name}, 854 x 480", *_followed(model, frames, truths)])
+        if options.train_dlib:
+            predictor = for_cars(options, "tuned")
+            error = np.mean([c.error(predictor.points(c)) for c in cases(options.data / f"video/{name}.json")])
+            rows.append(["Tuned dlib, given a box and the view on every frame", float(error), *[""] * 4])
     frames = list(open_source(str(options.data / "video/highway.mp4")).frames)
     rows.append(["highway, 1280 x 720", *_followed(model, frames, {})])
     table(
@@ -121,13 +125,16 @@ def _costs(options: Namespace, model: carshape.Model) -> None:
         times = medians({"track": [partial(tracker.update, frame) for frame in frames], "align": aligns})
         rows.append([f"One car's update / one `align`, {name}", times["track"] / times["align"]])
 
-    random, moves = np.random.default_rng(0), []
+    random, moves, resting, aligning = np.random.default_rng(0), [], [], []
     for case in cases(options.data / "cars/photos.json")[::12]:
         tracker = carshape.Tracker(model, detect=False)
         tracker.add(case.grey, case.item.start_box)
-        noisy = (np.clip(case.grey + random.normal(0, 3, case.grey.shape), 0, 255).astype(np.uint8) for _ in range(50))
+        noisy = [np.clip(case.grey + random.normal(0, 3, case.grey.shape), 0, 255).astype(np.uint8) for _ in range(50)]
         points = np.array([fit.points for frame in noisy for fit in tracker.update(frame)])
-        moves += [np.nanmean(np.linalg.norm(np.diff(points[10:], axis=0), axis=2))] if len(points) == 50 else []
+        moves += [np.nanmean(np.linalg.norm(np.diff(points, axis=0), axis=2))] if len(points) == 50 else []
+        resting += [seconds(partial(tracker.update, frame)) for frame in noisy]
+        aligning += [seconds(partial(model.align, frame, case.item.start_box, view=case.item.view)) for frame in noisy]
+    rows.append(["The same for a car at rest", float(np.median(resting) / np.median(aligning))])
     rows.append(
         [
             f"Movement a frame in still scenes with noise of 3, mean and worst of {len(moves)} (px)",
