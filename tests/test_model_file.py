@@ -16,10 +16,11 @@ def test_saving_gives_the_same_bytes(model, tmp_path):
     assert len(CONTENT) < 12e6
 
 
-def test_a_version_1_file_opens_whole(tmp_path):
-    """The file was saved by the release that wrote version 1, after training narrow networks on kites."""
-    path = Path(__file__).with_name("kite-version-1.model")
-    assert path.read_bytes()[8] == 1
+@pytest.mark.parametrize(("version", "observer"), [(1, "both"), (2, "network")])
+def test_an_older_file_opens_whole(tmp_path, version, observer):
+    """Each file was saved by the release that wrote its version, after training narrow networks on kites."""
+    path = Path(__file__).with_name(f"kite-version-{version}.model")
+    assert path.read_bytes()[8] == version
     old = carshape.load(path)
     old.save(tmp_path / "new.model")
     new = carshape.load(tmp_path / "new.model")
@@ -31,7 +32,7 @@ def test_a_version_1_file_opens_whole(tmp_path):
                 new.align(image, box, method=method).points, old.align(image, box, method=method).points
             )
         np.testing.assert_array_equal(
-            old.align(image, box).confidence, old.align(image, box, observer="both").confidence
+            old.align(image, box).confidence, old.align(image, box, observer=observer).confidence
         )
         for fit in old.align(image, box), old.align(image, box, observer="votes"), old.detect(image)[0]:
             assert np.linalg.norm(fit.points - points, axis=1).mean() < 2 and fit.inliers.all() and fit.score > 0.5

@@ -38,6 +38,11 @@ inline py::array_t<bool> to_flags(const std::vector<std::uint8_t>& values) {
   return flags;
 }
 
+/// Writes all four entries, and returns their end.
+inline double* write_full(const Symmetric& m, double* out) {
+  return std::ranges::copy(std::array{m.xx, m.xy, m.xy, m.yy}, out).out;
+}
+
 template <class Work>
 auto released(const Work& work) {
   const py::gil_scoped_release release;
@@ -144,7 +149,7 @@ struct type_caster<std::vector<carshape::Symmetric>> {
                      handle /*parent*/) {
     array_t<double> full(std::vector<ssize_t>{static_cast<ssize_t>(matrices.size()), 2, 2});
     double* out = full.mutable_data();
-    for (const carshape::Symmetric& m : matrices) out = std::copy_n(std::array{m.xx, m.xy, m.xy, m.yy}.begin(), 4, out);
+    for (const carshape::Symmetric& m : matrices) out = carshape::bindings::write_full(m, out);
     return full.release();
   }
 };

@@ -5,6 +5,7 @@
 #include "carshape/tracker.hpp"
 #include "casts.hpp"
 #include "search/align.hpp"
+#include "threads.hpp"
 
 /// A Fit crosses as a tuple in the order of the Python class's fields.
 template <>

@@ -1,17 +1,23 @@
 #include "carshape/shape.hpp"
 
 #include "casts.hpp"
+#include "threads.hpp"
 
 namespace carshape::bindings {
 namespace {
 
 using Dimensions = std::vector<py::ssize_t>;
 
+Dimensions joined(Dimensions first, std::initializer_list<py::ssize_t> more) {
+  first.insert(first.end(), more);
+  return first;
+}
+
 /// An array of zeros, and its first value.
 template <class T>
 struct Zeros {
   Zeros(Dimensions dimensions, std::initializer_list<py::ssize_t> more)
-      : array((dimensions.insert(dimensions.end(), more), std::move(dimensions))), values(array.mutable_data()) {
+      : array(joined(std::move(dimensions), more)), values(array.mutable_data()) {
     std::fill_n(values, array.size(), T{});
   }
 
@@ -49,9 +55,8 @@ py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, 
     const auto seen = shape::observe(model, own, {chances.begin(), chances.end()}, noise);
     const shape::Result result = shape::fit(model, seen, options, rows(starts, n, landmarks));
     for (py::ssize_t k = 0, place = n * landmarks; k < landmarks; ++k, ++place) {
-      const Symmetric& m = result.covariances[k];
       std::ranges::copy(std::array{result.points[k].x, result.points[k].y}, points.values + 2 * place);
-      std::ranges::copy(std::array{m.xx, m.xy, m.xy, m.yy}, covariances.values + 4 * place);
+      write_full(result.covariances[k], covariances.values + 4 * place);
     }
     std::ranges::copy(result.coefficients, coefficients.values + n * modes);
     for (py::ssize_t i = 0, place = 0; i < count(seen); ++i, ++place) {

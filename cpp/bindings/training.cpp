@@ -64,7 +64,7 @@ void bind_training(py::module_& module) {
   py::class_<Layer>(module, "Layer")
       .def(py::init<int, int, int, int, int, bool, bool, bool>(), "input"_a, "channels"_a, "kernel"_a = 3,
            "stride"_a = 1, "skip"_a = -1, "rectify"_a = true, "own_weights"_a = false, "placed_bias"_a = false);
-  py::class_<Learner>(module, "Learner").def("advance", &Learner::advance, Release());
+  py::class_<Learner>(module, "Learner").def("inherit", &Learner::inherit).def("advance", &Learner::advance, Release());
   py::class_<Workshop>(module, "Workshop")
       .def(py::init([](std::vector<std::string> names, std::vector<int> mirror, std::vector<Edge> skeleton,
                        const std::vector<std::tuple<std::string, int, bool>>& views, double roll, std::uint64_t seed,
@@ -97,10 +97,11 @@ void bind_training(py::module_& module) {
       .def("grow_voter", &Workshop::grow_voter, Release())
       .def("learn_profiles", &Workshop::learn_profiles, Release())
       .def("standard_view", &Workshop::standard_view, Release())
+      .def("labels", [](const Workshop& shop, int index) { return shop.corpus.examples.items.at(index).labels; })
       .def("example",
            [](const Workshop& shop, int index) {
              const Example& example = shop.corpus.examples.items.at(index);
-             return std::tuple(example.photo.picture, example.box(), example.points, example.labels);
+             return std::tuple(example.photo.picture, example.box(), example.points);
            })
       .def(
           "trial",

@@ -1,14 +1,11 @@
-// Small tools that every layer uses: argument checks, random numbers, threads.
+// Small tools that every layer uses: argument checks and random numbers.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <future>
 #include <iterator>
 #include <stdexcept>
-#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -72,21 +69,5 @@ class Random {
  private:
   std::uint64_t state_;
 };
-
-/// Calls work(i) for i in [0, items). `threads` of 0 means every core. An exception reaches the caller.
-template <class Work>
-void parallel_for(int items, int threads, const Work& work) {
-  require(threads >= 0, "threads must be 0 (every core) or more");
-  static const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));  // asking reads a file
-  const int workers = std::min({items, threads == 0 ? cores : threads, 4 * cores});
-  std::atomic<int> next = 0;
-  const auto drain = [&] {
-    for (int i = next++; i < items; i = next++) work(i);
-  };
-  std::vector<std::future<void>> helpers;
-  for (int i = 1; i < workers; ++i) helpers.push_back(std::async(std::launch::async, drain));
-  drain();
-  for (auto& helper : helpers) helper.get();
-}
 
 }  // namespace carshape

@@ -51,8 +51,8 @@ TEST(Warp, AveragesFineStripesAway) {
 TEST(Features, APanelInAStripIsDescribedAsItIsAlone) {
   const Grey image = noise_image({200, 100});
   const Points centres{{40.5, 50.5}, {150.5, 30.5}, {90.5, 70.5}};
-  const FeatureMap strip = panel_features(image.view(), {}, centres, 32);
-  const FeatureMap alone = panel_features(image.view(), {}, {centres[1]}, 32);
+  const FeatureMap strip = panel_features(image.view(), {}, centres, 32, false);
+  const FeatureMap alone = panel_features(image.view(), {}, {centres[1]}, 32, false);
   for (int row = 0; row < 8; ++row) {
     for (int i = 0; i < 8 * kLanes; ++i) {  // the outermost cells hear a little of their neighbours
       ASSERT_NEAR(strip.values[strip.place(8, row) + i], alone.values[alone.place(0, row) + i],
@@ -89,6 +89,21 @@ TEST(Colours, GreyHasNoTintAndEachHueItsOwn) {
   EXPECT_EQ(tints[0], Tint{});
   EXPECT_EQ(tints[1], (Tint{101, 0, 0, 0}));  // 127 * 180 / (180 + 0.15 * 300)
   EXPECT_EQ(tints[2], (Tint{0, 0, 0, 101}));
+}
+
+TEST(Warp, PanelsOfAHugeObjectMatchSingleWindows) {
+  const Grey image = noise_image({1500, 900});
+  Points meshes;
+  std::vector<Grey> windows;
+  for (const Point corner : Points{{-30, 20}, {1100, 600}, {640, 100}}) {
+    const Points mesh = mesh_of({32, 32}, Affine::scaling(6, 6, corner));
+    meshes.insert(meshes.end(), mesh.begin(), mesh.end());
+    windows.push_back(warp_mesh(image.view(), mesh, {32, 32}));
+  }
+  Grey strip = warp_panels(image.view(), meshes, 32);
+  for (int y = 0; y < 32; ++y) {
+    for (int x = 0; x < 96; ++x) ASSERT_EQ(strip.row(y)[x], windows[x / 32].row(y)[x % 32]);
+  }
 }
 
 }  // namespace

@@ -4,12 +4,21 @@
 #include <fstream>
 
 #include "model/file.hpp"
+#include "threads.hpp"
 #include "tiny_model.hpp"
 
 namespace carshape {
 namespace {
 
 TEST(Threads, TrainingDoesNotDependOnThem) { EXPECT_EQ(tiny_model(1).to_bytes(), tiny_model(3).to_bytes()); }
+
+TEST(Threads, ATeamOutlivesAFailure) {
+  Team team(3, 3);
+  EXPECT_THROW(team.run(50, [](int i) { require(i % 7 != 6, "failed"); }), std::invalid_argument);
+  std::vector<int> calls(50);
+  for (const int items : {50, 0, 20}) team.run(items, [&](int i) { ++calls[i]; });
+  for (int i = 0; i < 50; ++i) EXPECT_EQ(calls[i], i < 20 ? 2 : 1);
+}
 
 TEST(Threads, TrackersShareAModel) {
   const Model model = Model::load(CARSHAPE_MODEL);

@@ -36,6 +36,78 @@ TEST(Product, MatchesThreeLoops) {
   check_product<float, float>(kernels().multiply_floats, -50, 50);
 }
 
+/// Adds one 3 x 3 layer's gradients by its weights and by its input, the plain way.
+void plain_backward(const Plan& plan, int layer, const Buffer<std::int8_t>& hidden, const Buffer<float>& weights,
+                    std::vector<float>& flow, Buffer<float>& gradient) {
+  const MapLayout &in = plan.maps[layer], &out = plan.maps[layer + 1];
+  const int stride = plan.steps[layer].layer.stride;
+  for (int cell = 0; cell < out.cells(); ++cell) {
+    const int x = cell % out.columns, y = cell / out.columns;
+    for (int w = 0; w < count(weights); ++w) {
+      const int term = w / out.channels, tap = term / in.channels, to = out.place(x, y) + w % out.channels;
+      const int from = in.place(stride * x + tap % 3 - 1, stride * y + tap / 3 - 1) + term % in.channels;
+      if (layer + 1 < count(plan.steps) && hidden[to] == 0) continue;
+      gradient[w] += flow[to] * static_cast<float>(hidden[from]) / (1 << kHiddenBits);
+      flow[from] += flow[to] * weights[w];
+    }
+  }
+}
+
+TEST(Backward, MatchesPlainLoops) {
+  const Network network{
+      {32, 80}, 1, {{0, 32, 3, 2}, {1, 16, 3, 2}, {2, 48, 3, 1}, {3, 16, 3, 2}}, {}};  // 10, 5 and 3 rows
+  Backward backward(Plan(network, network.window));
+  const Plan& plan = backward.plan();
+  Random random(0);
+  Buffer<std::int8_t> hidden(plan.maps.back().end());
+  for (std::int8_t& value : hidden) value = static_cast<std::int8_t>(std::max(0, random.below(200) - 80));
+  std::vector<float> flow(hidden.size());
+  for (int i = plan.maps.back().start; i < count(flow); ++i) flow[i] = static_cast<float>(random.normal());
+  std::vector<Tensors> gradients;
+  std::vector<Buffer<float>> weights;
+  for (const Plan::Step& step : plan.steps) {
+    gradients.push_back({Buffer<float>(step.weight_count), Buffer<float>(step.bias_count)});
+    for (float& weight : weights.emplace_back(step.weight_count)) weight = static_cast<float>(random.normal());
+    backward.set_weights(count(weights) - 1, weights.back());
+  }
+  const auto loss = [&](const Output& /*output*/, float* gradient) {
+    std::ranges::copy(flow, gradient);
+    return 0.0;
+  };
+  backward.run({nullptr, plan.maps.back(), hidden.data()}, 0, loss, gradients);
+  for (int layer = count(weights) - 1; layer >= 0; --layer) {
+    Buffer<float> expected(weights[layer].size());
+    plain_backward(plan, layer, hidden, weights[layer], flow, expected);
+    double miss = 0, size = 0;
+    for (int w = 0; w < count(expected); ++w) {
+      miss += square(gradients[layer].weights[w] - expected[w]);
+      size += square(expected[w]);
+    }
+    EXPECT_LT(miss, square(0.06) * size) << "layer " << layer;
+  }
+}
+
+TEST(Learner, AWiderHeirAnswersLikeItsParent) {
+  const auto source = [](Random& random) {
+    return Lesson{cell_features(noise_image({32, 16}, random.next())), 1, [](const Output& output, float* gradient) {
+                    const double miss = Output::real(output.cell(1, 0)[0]) - 3;
+                    gradient[output.layout.place(1, 0)] += static_cast<float>(miss);
+                    return square(miss);
+                  }};
+  };
+  const auto learner = [&](int width, int kernel = 3) {
+    const std::vector<Layer> layers{{.input = 0, .channels = width, .kernel = kernel, .placed_bias = true},
+                                    {.input = 1, .kernel = 1, .rectify = false, .own_weights = true}};
+    return Learner({{32, 16}, 2, layers, {}}, source, 100, 8, width);
+  };
+  Learner parent = learner(16), heir = learner(32);
+  EXPECT_GT(parent.advance(1, 1), 4);
+  parent.advance(99, 1);
+  heir.inherit(parent);
+  EXPECT_LT(heir.advance(1, 1), 0.2);
+  EXPECT_THROW(learner(16, 1).inherit(parent), std::invalid_argument);
+}
+
 // The answer is which half of the picture is noisy, so it can only be learnt through every kind of layer.
 TEST(Learner, LearnsAndSurvivesRounding) {
   const auto picture = [](int side, std::uint64_t seed) {

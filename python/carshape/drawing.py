@@ -19,7 +19,7 @@ _DASHES = np.linspace((1, 0), (0, 1), 12)  # the ends of six dashes, as blends o
 
 
 def _fixed(points: Numbers) -> NDArray[np.int32]:
-    return np.rint(np.multiply(points, 2**_BITS).clip(-1e6, 1e6)).astype(np.int32)
+    return np.asarray(np.rint(np.multiply(points, 2**_BITS).clip(-1e6, 1e6)), np.int32)
 
 
 def lines(picture: Image, ends: Numbers, colour: Colour, thickness: int = 1) -> None:

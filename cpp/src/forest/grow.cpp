@@ -2,6 +2,7 @@
 
 #include "carshape/forest.hpp"
 #include "support.hpp"
+#include "threads.hpp"
 
 namespace carshape::forest {
 namespace {

@@ -40,6 +40,7 @@ struct Pooling {
   const VoteTable& votes;
   const float* weights;
   int span, step, first, panel = 0;
+  bool triangle = false;
 };
 
 /// The result lives until this thread's next call.
@@ -47,7 +48,7 @@ const float* pool(const ImageView& grey, const Pooling& pooling, int columns, in
   thread_local Buffer<std::uint8_t> scratch;
   thread_local Buffer<float> cells;
   kernels().pool_cells({grey.data, grey.width, grey.height, grey.row_stride, pooling.votes.data(), pooling.weights,
-                        pooling.span, pooling.step, pooling.first, columns, rows, pooling.panel,
+                        pooling.span, pooling.step, pooling.first, columns, rows, pooling.triangle, pooling.panel,
                         room(scratch, static_cast<std::size_t>(kCellScratch) * (grey.width + 64)),
                         room(cells, static_cast<std::size_t>(columns) * rows * kLanes)});
   return cells.data();
@@ -89,7 +90,7 @@ FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) 
   thread_local Buffer<float> scratch;
   FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}, tints_of(colours)};
   map.values.resize(map.place(0, map.rows));
-  const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel}, map.columns, map.rows);
+  const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel, true}, map.columns, map.rows);
   kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
                             room(scratch, 2UL * (map.columns + kLanes + 1)), map.values.data());
   return map;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <optional>
 
 #include "buffer.hpp"
 
@@ -149,10 +150,17 @@ Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blu
 Grey warp_panels(const ImageView& image, const Points& meshes, int side) {
   const int tiles = side / kTile, nodes = (tiles + 1) * (tiles + 1);
   Grey strip({side * count(meshes) / nodes, side});
-  const Source source(image, meshes, (1.0 / kTile) * (meshes[1] - meshes[0]),
-                      (1.0 / kTile) * (meshes[tiles + 1] - meshes[0]));
-  for (int first = 0; first < count(meshes); first += nodes)
-    source.sample(&meshes[first], tiles, tiles, strip, first / nodes * side);
+  const Point along = (1.0 / kTile) * (meshes[1] - meshes[0]),
+              downward = (1.0 / kTile) * (meshes[tiles + 1] - meshes[0]);
+  // Short rows are slow to read, so the pixels between the panels are skipped only where there are very many.
+  const double step = std::sqrt(std::abs(cross(along, downward)));
+  const bool apart = step > 4 && 1.5 * square(step) * count(strip.pixels) < area(bounds(meshes));
+  std::optional<Source> source;
+  if (!apart) source.emplace(image, meshes, along, downward);
+  for (int first = 0; first < count(meshes); first += nodes) {
+    if (apart) source.emplace(image, Points(&meshes[first], meshes.data() + first + nodes), along, downward);
+    source->sample(&meshes[first], tiles, tiles, strip, first / nodes * side);
+  }
   return strip;
 }
 

@@ -96,7 +96,7 @@ inline void pool_cells(const CellJob& job) {
                    directions + half * pitch);
     }
     vote_quads(lengths, directions, pitch, quad_count, job.votes, quads);
-    (job.first < 0 ? pool_triangle : job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
+    (job.triangle ? pool_triangle : job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
     for (int i = lesser((q - job.first) / job.step, job.rows - 1); i >= 0; --i) {
       const int u = q - job.first - i * job.step;
       if (u >= job.span) break;

@@ -29,7 +29,7 @@ struct ColourSource {
 };
 
 /// Cell (i, j) is the sum over u, v < span of weights[u] * weights[v] * quad(i * step + u + first, j * step + v +
-/// first), where a quad is the histogram of 2 x 2 px. A `first` of -1 is for weights of 1 3 3 1 and a step of 2 only.
+/// first), where a quad is the histogram of 2 x 2 px.
 struct CellJob {
   const std::uint8_t* grey;
   int width, height;
@@ -37,6 +37,7 @@ struct CellJob {
   const std::uint16_t* votes;  // kDirections x kLanes
   const float* weights;
   int span, step, first, columns, rows;
+  bool triangle;          // the weights are 1 3 3 1, the step is 2 and `first` is -1: a case with a faster kernel
   int panel;              // if not 0, the image is panels of this width, and no gradient crosses a seam
   std::uint8_t* scratch;  // kCellScratch * (width + 64) bytes
   float* cells;           // rows x columns x kLanes
@@ -62,7 +63,8 @@ struct Product {
   int width;
   void* out;
   bool accumulate;
-  float gain = 0;  // if not 0, `out` holds floats, and whole sums are multiplied by it
+  float gain = 0;               // if not 0, `out` holds floats, and whole sums are multiplied by it
+  const void* start = nullptr;  // if given, a row that every row's sums begin from
 };
 
 /// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]), over `channels` values.
@@ -87,7 +89,7 @@ struct Subset {
   int rows;                             // a multiple of kLanes
   const int* pivots;
   int pivot_count;  // at least 1
-  float* scratch;   // (pivot_count + 2) x (rows + 2)
+  float* scratch;   // (pivot_count + 2) x (rows + 3)
   float* scores;
 };
 
@@ -120,17 +122,21 @@ struct Kernels {
   void (*multiply_shorts)(const Product& product);
   void (*multiply_floats)(const Product& product);
   void (*activate)(const Activation& job);
-  /// target[rows[i] + terms[j]] += values[i][j], where the terms run in unbroken groups of kLanes.
-  void (*scatter_add)(const float* values, const int* rows, int row_count, const int* terms, int term_count,
-                      float* target);
+  /// For the first `count` channels of a map, rounded up to kLanes: the largest of value * 65536 + row * 256 + column.
+  void (*find_peaks)(const std::int16_t* values, int columns, int rows, int channels, int row_step, int count,
+                     int* peaks);
+  /// target[places[i] + c] += values[i][c].
+  void (*scatter_add)(const float* values, const int* places, int cells, int channels, float* target);
   /// out[i] = gradient[places[i]] where hidden[places[i]] is above `low` and not clipped, or there is none; else 0.
-  /// Returns the largest magnitude.
+  /// Returns the largest magnitude; `out` may be null.
   float (*gate)(const float* gradient, const std::int8_t* hidden, const int* places, int cells, int channels, int low,
                 float* out);
-  /// Operands for multiply_shorts: rounded floats in order, and words that pair two arrays.
-  void (*round_floats)(const float* values, int count, float gain, std::int16_t* out);
-  void (*pair_shorts)(const std::int16_t* low, const std::int16_t* high, int count, std::uint32_t* words);
-  void (*pair_bytes)(const std::int8_t* low, const std::int8_t* high, int count, std::uint32_t* words);
+  /// Rounds gain * values. `count` is a multiple of kLanes.
+  void (*round_to_shorts)(const float* values, int count, float gain, std::int16_t* out);
+  /// Likewise, but up or down by chance, so that small values are right on average.
+  void (*round_to_bytes)(const float* values, int count, float gain, int lift, std::int8_t* out);
+  /// Word i joins byte i of four arrays. All five need kLanes values to spare.
+  void (*interleave)(const std::int8_t* const* parts, int count, std::uint32_t* words);
 };
 
 const Kernels& kernels();

@@ -29,11 +29,12 @@ const Kernels CARSHAPE_LEVEL_TABLE = {
     .multiply_shorts = multiply<Integers, add_short_products>,
     .multiply_floats = multiply<Floats, add_product>,
     .activate = activate,
+    .find_peaks = find_peaks,
     .scatter_add = scatter_add,
     .gate = gate,
-    .round_floats = round_floats,
-    .pair_shorts = pair_halves,
-    .pair_bytes = pair_halves,
+    .round_to_shorts = round_to_shorts,
+    .round_to_bytes = round_to_bytes,
+    .interleave = interleave,
 };
 
 }  // namespace carshape

@@ -18,6 +18,7 @@ template <class Vector, auto Add, int Rows, int Vectors>
 void multiply_strip(const Product& p, int column) {
   using Word = decltype(Vector{}[0] + 0);
   const int width = p.width, term_count = p.term_count;
+  const Word* start = static_cast<const Word*>(p.start);
   for (int first = 0; first < p.row_count; first += Rows) {
     const Word* a[Rows];
     Vector sums[Rows][Vectors];
@@ -27,7 +28,8 @@ void multiply_strip(const Product& p, int column) {
     for (int r = 0; r < Rows; ++r) {
       a[r] = static_cast<const Word*>(p.a) + p.rows[first + lesser(r, filled - 1)];
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = Vector{};
+      for (int v = 0; v < Vectors; ++v)
+        sums[r][v] = start != nullptr ? load<Vector>(start + column + v * kWords) : Vector{};
     }
     const Word* b = static_cast<const Word*>(p.b) + column;
     for (int j = 0; j < term_count; ++j, b += width) {
@@ -100,20 +102,29 @@ inline void activate(const Activation& job) {
   job.output != nullptr ? into(job.output) : into(job.hidden);
 }
 
-inline void scatter_add(const float* values, const int* rows, int row_count, const int* terms, int term_count,
-                        float* target) {
-  for (int i = 0; i < row_count; ++i, values += term_count) {
-    float* row = target + rows[i];
-    for (int j = 0; j < term_count; j += kWords) {
-      store(row + terms[j], load<Floats>(row + terms[j]) + load<Floats>(values + j));
+inline void find_peaks(const std::int16_t* values, int columns, int rows, int channels, int row_step, int count,
+                       int* peaks) {
+  for (int c = 0; c < count; c += kWords) {
+    Integers best = Integers{} + INT32_MIN;
+    for (int y = 0; y < rows; ++y) {
+      for (int x = 0; x < columns; ++x)
+        best = greater(best, widen(values + y * row_step + x * channels + c) * 65536 + (y * 256 + x));
     }
+    store(peaks + c, best);
+  }
+}
+
+inline void scatter_add(const float* values, const int* places, int cells, int channels, float* target) {
+  for (int i = 0; i < cells; ++i, values += channels) {
+    float* cell = target + places[i];
+    for (int c = 0; c < channels; c += kWords) store(cell + c, load<Floats>(cell + c) + load<Floats>(values + c));
   }
 }
 
 inline float gate(const float* gradient, const std::int8_t* hidden, const int* places, int cells, int channels, int low,
                   float* out) {
   Floats largest{};
-  for (int i = 0; i < cells; ++i, out += channels) {
+  for (int i = 0; i < cells; ++i) {
     for (int c = 0; c < channels; c += kWords) {
       auto passed = load<Floats>(gradient + places[i] + c);
       if (hidden != nullptr) {
@@ -121,7 +132,7 @@ inline float gate(const float* gradient, const std::int8_t* hidden, const int* p
         passed = level > low ? (level < 127 ? passed : Floats{}) : Floats{};
       }
       largest = greater(largest, greater(passed, -passed));
-      store(out + c, passed);
+      if (out != nullptr) store(out + i * channels + c, passed);
     }
   }
   float peak = 0;
@@ -129,15 +140,25 @@ inline float gate(const float* gradient, const std::int8_t* hidden, const int* p
   return peak;
 }
 
-/// `count` is a multiple of kLanes.
-inline void round_floats(const float* values, int count, float gain, std::int16_t* out) {
+inline void round_to_shorts(const float* values, int count, float gain, std::int16_t* out) {
   for (int i = 0; i < count; i += kWords) narrow(out + i, rounded(gain * load<Floats>(values + i)));
 }
 
-/// Works in whole registers, so all three arrays need kLanes values to spare.
-template <class Narrow>
-void pair_halves(const Narrow* low, const Narrow* high, int count, std::uint32_t* words) {
-  for (int i = 0; i < count; i += kWords) store(words + i, (widen(low + i) & 0xffff) | widen(high + i) << 16);
+inline void round_to_bytes(const float* values, int count, float gain, int lift, std::int8_t* out) {
+  using Unsigned = std::uint32_t __attribute__((vector_size(4 * kWords)));
+  constexpr std::uint32_t kGolden = 0x9e3779b9;  // its multiples spread evenly; the gain's bits say where they start
+  Unsigned dither{};
+  for (int lane = 0; lane < kWords; ++lane) dither[lane] = (load<std::uint32_t>(&gain) + lane) * kGolden;
+  for (int i = 0; i < count; i += kWords, dither += kWords * kGolden)
+    narrow(out + i, rounded(gain * load<Floats>(values + i) + 0x0.ffp-32F * to_floats((Integers)dither)) + lift);
+}
+
+inline void interleave(const std::int8_t* const* parts, int count, std::uint32_t* words) {
+  const std::int8_t *a = parts[0], *b = parts[1], *c = parts[2], *d = parts[3];
+  for (int i = 0; i < count; i += kWords) {
+    const auto bytes = [i](const std::int8_t* part) { return widen(reinterpret_cast<const std::uint8_t*>(part + i)); };
+    store(words + i, bytes(a) | bytes(b) << 8 | bytes(c) << 16 | bytes(d) << 24);
+  }
 }
 
 }  // namespace

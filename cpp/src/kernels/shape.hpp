@@ -35,23 +35,22 @@ inline Floats rough_log(Floats values) {
   return 0.6931472F * (to_floats(((Integers)values >> 23) - 127) + fraction + 0.3466F * fraction * (1 - fraction));
 }
 
-/// Each pivot is one step of a Cholesky factorisation of the rows' covariance.
+/// Each pivot is one step of an L D L' factorisation of the rows' covariance, which needs no square root.
 inline void score_subset(const Subset& job) {
   const int rows = job.rows;
   float *residual = job.scratch, *doubt = residual + rows, *factor = doubt + rows,
-        *foretold = factor + job.pivot_count * rows;
+        *foretold = factor + job.pivot_count * rows, *gains = foretold + 2 * job.pivot_count;
   for (int p = 0; p < job.pivot_count; ++p) {
     const int pivot = job.pivots[p];
     const float *old_residual = p == 0 ? job.target : residual, *old_doubt = p == 0 ? job.doubt : doubt;
     const float miss = foretold[2 * p] = old_residual[pivot], unsure = foretold[2 * p + 1] = old_doubt[pivot];
-    const float scale = 1 / __builtin_sqrtf(greater(unsure, 0.0F) + job.noise[pivot]);
+    const float gain = gains[p] = 1 / (greater(unsure, 0.0F) + job.noise[pivot]);
     for (int i = 0; i < rows; i += kWords) {
       auto column = load<Floats>(job.covariances + job.slots[pivot] + i);
-      for (int j = 0; j < p; ++j) column -= factor[j * rows + pivot] * load<Floats>(factor + j * rows + i);
-      column *= scale;
+      for (int j = 0; j < p; ++j) column -= gains[j] * factor[j * rows + pivot] * load<Floats>(factor + j * rows + i);
       store(factor + p * rows + i, column);
-      store(residual + i, load<Floats>(old_residual + i) - miss * scale * column);
-      store(doubt + i, load<Floats>(old_doubt + i) - column * column);
+      store(residual + i, load<Floats>(old_residual + i) - gain * (miss * column));
+      store(doubt + i, load<Floats>(old_doubt + i) - gain * (column * column));
     }
   }
   for (int p = 0; p < job.pivot_count; ++p) {

@@ -103,6 +103,9 @@ struct ModelData {
   Stage scout, judge, coarse, fine, close;
   std::array<Calibration, kMethods> calibrations{};
   DetectionClues detection{};
+  // The calibrations rest on these two, so a model carries its own.
+  double hidden_slack = 1.5;  // what a hidden point's covariance is multiplied by in the shape fit
+  bool asks_forests = false;  // the default method has no need of the voting forests, unless its model is old
 };
 
 /// Checks every size and index, so that nothing downstream has to, and makes the plans.

@@ -13,7 +13,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
 constexpr std::string_view kMagic = "carshape";
-constexpr std::uint64_t kVersion = 2, kLargestFile = 1 << 30;
+constexpr std::uint64_t kVersion = 3, kLargestFile = 1 << 30;
 
 struct Header {
   std::array<char, 8> magic;
@@ -55,9 +55,16 @@ auto fields(ModelData& m) {
                   m.coarse.network, m.fine.network, m.close.network, m.calibrations, m.detection);
 }
 
-// Each follows its part's other fields. In an older file it keeps its default, which is how that version behaved.
+// Each follows its part's other fields. In an older file it keeps its default, unless migrate() sets it.
 auto fields_from_version_2(Pattern& p) { return std::tie(p.sides); }
 auto fields_from_version_2(Network& n) { return std::tie(n.tinted); }
+auto fields_from_version_3(ModelData& m) { return std::tie(m.hidden_slack, m.asks_forests); }
+
+void migrate(ModelData& model, std::uint64_t version) {
+  if (version >= 3) return;
+  model.hidden_slack = 4;
+  model.asks_forests = model.calibrations[static_cast<int>(Method::kRobust)].point[kVoteMass] != 0;
+}
 
 /// Types whose every bit pattern is a value, and which are copied in bulk.
 template <class T>
@@ -80,6 +87,9 @@ void transfer(Stream& stream, T& value) {
     std::apply(each, fields(value));
     if constexpr (requires { fields_from_version_2(value); }) {
       if (stream.version >= 2) std::apply(each, fields_from_version_2(value));
+    }
+    if constexpr (requires { fields_from_version_3(value); }) {
+      if (stream.version >= 3) std::apply(each, fields_from_version_3(value));
     }
   } else if constexpr (requires { value.resize(0); }) {
     auto size = static_cast<std::uint32_t>(value.size());
@@ -156,6 +166,7 @@ Model Model::from_bytes(std::string_view bytes) {
     ModelData data;
     transfer(reader, data);
     require(reader.rest.empty(), "bytes are left over");
+    migrate(data, header.version);
     return finish(std::move(data));
   } catch (const std::invalid_argument& error) {
     throw ModelError(std::string("the model file is damaged: ") + error.what());

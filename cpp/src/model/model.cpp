@@ -44,6 +44,7 @@ Model finish(ModelData data) {
           "the landmarks are not sound");
   require(!data.views.empty() && count(data.views) <= kMaxViews && patterns <= kMaxViews,
           "the number of views is not from 1 to 64");
+  require(data.hidden_slack >= 0, "the slack of hidden points is negative");
   for (const Edge edge : data.skeleton)
     require(all_below({edge.from, edge.to}, names), "the skeleton joins a landmark that does not exist");
   for (const View& view : data.views) require(all_below({view.pattern}, patterns), "a view has no pattern");

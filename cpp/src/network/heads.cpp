@@ -19,20 +19,15 @@ const std::array<float, kFaintest + 1>& decays() {
 
 }  // namespace
 
-Peak find_peak(const Output& output, int channel) {
+Peaks::Peaks(const Output& output, int landmarks) : packed_(round_up(landmarks, kLanes)) {
   const MapLayout& map = output.layout;
-  int best = INT32_MIN;  // the heat in the high half and the cell in the low one, so that no branch is needed
-  for (int y = 0; y < map.rows; ++y) {
-    const std::int16_t* heat = output.cell(0, y) + channel;
-    for (int x = 0; x < map.columns; ++x, heat += map.channels) best = std::max(best, *heat * 65536 + y * 256 + x);
-  }
-  return {best >> 16, best & 255, best >> 8 & 255};
+  kernels().find_peaks(output.cell(0, 0), map.columns, map.rows, map.channels, map.place(0, 1) - map.place(0, 0),
+                       landmarks, packed_.data());
 }
 
-Sighting read_landmark(const Output& output, Size window, int landmark) {
+Sighting read_landmark(const Output& output, Size window, int landmark, Peak peak) {
   const LandmarkHead head(window, output.layout);
   const auto& decay = decays();
-  const Peak peak = find_peak(output, landmark);
   const auto column = [&](int step) { return std::clamp(peak.column + step, 0, output.layout.columns - 1); };
   const auto row = [&](int step) { return std::clamp(peak.row + step, 0, output.layout.rows - 1); };
   const auto drop = [&](int x, int y) { return std::min(peak.heat - output.cell(x, y)[landmark], kFaintest); };

@@ -25,7 +25,17 @@ struct Peak {
   int heat, column, row;
 };
 
-Peak find_peak(const Output& output, int channel);
+/// The hottest cell of each landmark.
+class Peaks {
+ public:
+  Peaks(const Output& output, int landmarks);
+  Peak operator[](int landmark) const {
+    return {packed_[landmark] >> 16, packed_[landmark] & 255, packed_[landmark] >> 8 & 255};
+  }
+
+ private:
+  std::vector<int> packed_;
+};
 
 struct Sighting {
   Point position;
@@ -33,8 +43,8 @@ struct Sighting {
   double visible = 0;  // a logit
 };
 
-/// The strongest cluster of votes for a landmark, in the window's frame.
-Sighting read_landmark(const Output& output, Size window, int landmark);
+/// The cluster of votes around a landmark's peak, in the window's frame.
+Sighting read_landmark(const Output& output, Size window, int landmark, Peak peak);
 
 /// Every cell says whether an object is centred in it, its box, and its view.
 struct ObjectHead {

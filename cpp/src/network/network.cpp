@@ -18,13 +18,13 @@ void check_layer(const Layer& layer, const std::vector<MapLayout>& maps) {
   require(layer.skip < 0 || maps[layer.skip].channels == layer.channels, "a layer adds a map of another depth");
 }
 
-Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps, int per_word) {
+Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps) {
   const MapLayout &in = maps[layer.input], &out = maps.back();
   Plan::Step step{layer, {}, {}, {}, {}};
   const int reach = layer.kernel / 2;
   for (int y = 0; y < out.rows; ++y) {
     for (int x = 0; x < out.columns; ++x) {
-      step.rows.push_back(in.place(x * layer.stride - reach, y * layer.stride - reach) / per_word);
+      step.rows.push_back(in.place(x * layer.stride - reach, y * layer.stride - reach) / kPerWord);
       step.places.push_back(out.place(x, y));
       if (layer.skip < 0) continue;
       const MapLayout& skip = maps[layer.skip];
@@ -34,10 +34,10 @@ Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps, int
   const int width = layer.kernel == 0 ? in.columns : layer.kernel, height = layer.kernel == 0 ? in.rows : layer.kernel;
   require(static_cast<double>(width) * height * in.channels * out.channels <= kMaxValues, "a layer is too large");
   for (int y = 0; y < height; ++y) {
-    const int first = (in.place(0, y) - in.place(0, 0)) / per_word;
-    for (int i = 0; i < width * in.channels / per_word; ++i) step.terms.push_back(first + i);
+    const int first = (in.place(0, y) - in.place(0, 0)) / kPerWord;
+    for (int i = 0; i < width * in.channels / kPerWord; ++i) step.terms.push_back(first + i);
   }
-  step.weight_count = count(step.terms) * per_word * out.channels;
+  step.weight_count = count(step.terms) * kPerWord * out.channels;
   step.bias_count = (layer.placed_bias ? out.cells() : 1) * out.channels;
   return step;
 }
@@ -55,8 +55,8 @@ void load_input(const FeatureMap& input, int column, const MapLayout& map, std::
     const std::uint8_t* source = &input.values[input.place(column, y)];
     const Tint* tints = input.tints.empty() ? nullptr : &input.tints[y * input.columns + column];
     std::int8_t* target = values + map.place(0, y);
-    for (int x = 0, columns = map.columns; x < columns;
-         ++x, source += kLanes, target += kLanes + (tinted ? kTints : 0)) {
+    for (int x = 0, columns = map.columns, channels = map.channels; x < columns;
+         ++x, source += kLanes, target += channels) {
       std::array<std::uint64_t, 2> halves{};
       std::memcpy(halves.data(), source, kLanes);
       for (std::uint64_t& half : halves) half = half >> 1 & 0x7f7f7f7f7f7f7f7f;
@@ -69,7 +69,7 @@ void load_input(const FeatureMap& input, int column, const MapLayout& map, std::
 
 }  // namespace
 
-Plan::Plan(const Network& network, Size window, int per_word) {
+Plan::Plan(const Network& network, Size window) {
   const std::vector<Layer>& layers = network.layers;
   require(!layers.empty() && count(layers) <= kMaxLayers, "a network has a bad number of layers");
   for (const int side : {window.width, window.height}) {
@@ -82,7 +82,7 @@ Plan::Plan(const Network& network, Size window, int per_word) {
     maps.push_back({shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels,
                     round_up(maps.back().end(), kLanes)});
     require(maps.back().end() <= kMaxValues, "a network is too large");
-    steps.push_back(plan_step(layer, maps, per_word));
+    steps.push_back(plan_step(layer, maps));
     largest_output = std::max(largest_output, maps.back().cells() * layer.channels);
   }
 }

@@ -10,6 +10,7 @@
 namespace carshape {
 
 inline constexpr int kMaxChannels = 4096;
+inline constexpr int kPerWord = 4;  // hidden values in a word of the product
 
 /// Maps are numbered from 0, the input; layer i writes map i + 1.
 struct Layer {
@@ -57,8 +58,8 @@ struct Plan {
   };
 
   Plan() = default;
-  /// Refuses layers that do not fit together. `per_word` is 4 to run the network, and 1 to train it.
-  Plan(const Network& network, Size window, int per_word = 4);
+  /// Refuses layers that do not fit together.
+  Plan(const Network& network, Size window);
 
   std::vector<MapLayout> maps;
   std::vector<Step> steps;

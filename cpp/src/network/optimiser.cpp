@@ -6,7 +6,7 @@
 namespace carshape {
 namespace {
 
-constexpr float kDecay = 0.03F, kMomentum = 0.85F;
+constexpr float kDecay = 0.03F, kAdamDecay = 0.01F, kMomentum = 0.85F;
 
 /// out = a b, where a[i][j] lies at i * row_step + j * term_step.
 void multiply(const float* a, int rows, int row_step, int terms, int term_step, const float* b, int width, float* out) {
@@ -50,7 +50,7 @@ void adam(Buffer<float>& values, const Buffer<float>& gradient, Buffer<float>& m
     const float g = gradient[i] + 1e-12F;  // keeps idle moments clear of denormal numbers, which are slow
     mean[i] += 0.1F * (g - mean[i]);
     second[i] += 0.01F * (g * g - second[i]);
-    values[i] -= rate * mean[i] / (std::sqrt(second[i]) + 1e-3F);
+    values[i] -= rate * (mean[i] / (std::sqrt(second[i]) + 1e-3F) + kAdamDecay * values[i]);
   }
 }
 

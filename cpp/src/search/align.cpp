@@ -19,16 +19,13 @@ struct Recipe {
 
 Recipe recipe_for(const ModelData& model, const AlignOptions& options) {
   static constexpr std::array<Observer, kMethods> kObservers{
-      Observer::kBoth, Observer::kBoth,        Observer::kPosterior,     Observer::kPosterior,  Observer::kPosterior,
-      Observer::kPgh,  Observer::kGreyProfile, Observer::kStrongestEdge, Observer::kNearestEdge};
+      Observer::kNetwork, Observer::kNetwork,     Observer::kPosterior,     Observer::kPosterior,  Observer::kPosterior,
+      Observer::kPgh,     Observer::kGreyProfile, Observer::kStrongestEdge, Observer::kNearestEdge};
   require(static_cast<int>(options.method) < kMethods, "method is not known");
   Recipe recipe{options.observer, {}};
   if (!recipe.observer && options.method != Method::kFast)
     recipe.observer = kObservers[static_cast<int>(options.method)];
-  // The voting forests are asked only if the model's confidence rests on them, since they move no point for the better.
-  const Calibration& own = model.calibrations[static_cast<int>(Method::kRobust)];
-  if (!options.observer && options.method == Method::kRobust && own.point[kVoteMass] == 0)
-    recipe.observer = Observer::kNetwork;
+  if (!options.observer && options.method == Method::kRobust && model.asks_forests) recipe.observer = Observer::kBoth;
   shape::Options& regulariser = recipe.regulariser;
   regulariser.method = options.regulariser.value_or(options.method == Method::kBpsi   ? shape::Method::kBpsi
                                                     : options.method == Method::kBtsm ? shape::Method::kBtsm

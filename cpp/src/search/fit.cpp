@@ -21,7 +21,7 @@ double evidence(const Alignment& alignment) {
 Verdict judge(const ModelData& model, const ImageView& image, const Box& box) {
   const Size size = model.judge.network.window;
   const Affine frame = frame_around(box, size);
-  const auto output = model.judge.run(window_features(image, frame, size));
+  const auto output = model.judge.run(window_features(image, frame, size, model.judge.network.tinted));
   const std::int16_t* values = output.cell(0, 0);
   Verdict verdict{
       output.real(values[ObjectHead::kPresent]), bounds(frame(side_middles(judge_head(size).box(output, 0, 0)))), {}};

@@ -5,8 +5,9 @@ namespace {
 
 // What an earlier or weaker opinion counts for beside the newest. Opinions share their errors, so all are below 1.
 constexpr double kCoarseWeight = 0.1, kEarlierFineWeight = 0.25, kFineWeight = 0.25, kVoteWeight = 0.3;
-constexpr double kHiddenWeight = 0.5;  // added where the newest is a guess too
-constexpr double kSettled = 0.022;     // of the fine window's diagonal
+constexpr double kHiddenWeight = 0.5;                       // added where the newest is a guess too
+constexpr double kSettled = 0.022, kSettledBehind = 0.012;  // of the fine window's diagonal
+constexpr double kBehind = 0.2;  // an object with this share of its landmarks hidden is worth more care
 
 Sighting moved(const Sighting& sighting, const Affine& frame) {
   return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible};
@@ -15,9 +16,11 @@ Sighting moved(const Sighting& sighting, const Affine& frame) {
 std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame,
                                    int landmarks) {
   const Size size = stage.network.window;
-  const auto output = stage.run(window_features(canvas.image, canvas.flip * frame, size), variant);
+  const auto output =
+      stage.run(window_features(canvas.image, canvas.flip * frame, size, stage.network.tinted), variant);
+  const Peaks peaks(output, landmarks);
   std::vector<Sighting> sightings(landmarks);
-  for (int k = 0; k < landmarks; ++k) sightings[k] = moved(read_landmark(output, size, k), frame);
+  for (int k = 0; k < landmarks; ++k) sightings[k] = moved(read_landmark(output, size, k, peaks[k]), frame);
   return sightings;
 }
 
@@ -47,23 +50,26 @@ void Looks::fine(const Points& shape) {
 bool Looks::settled(const Points& shape) const {
   if (!fine_frame_) return false;
   const Affine change = frame_along(shape, pattern_.anchors).inverse() * *fine_frame_;
-  double moved = 0;
+  double moved = 0, hidden = 0;
   for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
-  return moved < kSettled * model_.fine.network.window.box().diagonal();
+  for (const Sighting& sighting : sightings) hidden += sigmoid(-sighting.visible) / count(shape);
+  return moved < (hidden > kBehind ? kSettledBehind : kSettled) * model_.fine.network.window.box().diagonal();
 }
 
 void Looks::close(const Points& shape, Observer observer) {
   const Affine fine_frame = frame_along(shape, pattern_.anchors);
-  const FeatureMap strip =
-      panel_features(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(shape), kPanel);
-  const std::vector<int> offsets = strip.patch_offsets(kVoterSide, 1);
+  const FeatureMap strip = panel_features(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}),
+                                          canvas_.flip(shape), kPanel, model_.close.network.tinted);
+  const std::vector<int> offsets = strip.patch_offsets(observer == Observer::kNetwork ? 0 : kVoterSide, 1);
   const int first_variant = model_.first_close_variant(variant_);
   visible_close.assign(shape.size(), 0);
   vote_masses.assign(shape.size(), 0);
   for (int k = 0, column = 0; k < count(shape); ++k, column += kPanel / kCellStep) {
     Sighting seen{voter_centre(1, 1), isotropic(square(kPanel)), 0};
-    if (observer != Observer::kVotes)
-      seen = read_landmark(model_.close.run(strip, first_variant + k, column), {kPanel, kPanel}, 0);
+    if (observer != Observer::kVotes) {
+      const Output output = model_.close.run(strip, first_variant + k, column);
+      seen = read_landmark(output, {kPanel, kPanel}, 0, Peaks(output, 1)[0]);
+    }
     if (observer != Observer::kNetwork) {
       const Votes votes =
           cast_votes(pattern_.voters[k], &strip.values[strip.place(column, 0)], strip, offsets, seen.position);
@@ -85,7 +91,7 @@ std::vector<shape::Observation> Looks::observations() const {
     // Guesses at hidden points err together, so they are held loosely.
     const double visible =
         sightings[k].visible + 0.3 * (visible_close.empty() ? sightings[k].visible : visible_close[k]);
-    const double slack = 0.12 + 4 * sigmoid(-visible);
+    const double slack = 0.12 + model_.hidden_slack * sigmoid(-visible);
     observations[k] = {k, sightings[k].position, inverse(slack * sightings[k].covariance), 0.99, 0, 0};
   }
   return observations;

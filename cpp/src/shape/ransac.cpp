@@ -54,7 +54,7 @@ class Scorer {
         priors_(priors),
         design_(posterior.design.cast<float>()),
         rows_(round_up(static_cast<int>(design_.rows()), kLanes)),
-        values_((most_rows + 7UL) * (rows_ + 2)),
+        values_((most_rows + 7UL) * (rows_ + 3)),
         slots_(rows_, -1) {
     auto table = Eigen::MatrixXf::Map(values_.data(), rows_, 3).topRows(design_.rows());
     table << posterior.target.cast<float>(), posterior.variance.cast<float>(), design_.rowwise().squaredNorm();

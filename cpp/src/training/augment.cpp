@@ -57,12 +57,12 @@ void replace_background(Picture& picture, Picture scene, const Box& box, Random&
 }
 
 /// An upright figure, a lump or a post in front of the box.
-void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window_from_copy, Random& random) {
+void add_occluder(std::vector<Blob>& blobs, const Box& box, Random& random) {
   const double size = std::sqrt(area(box)), kind = random.uniform();
   const Point centre{box.x + random.uniform() * box.width, box.y + random.uniform(0.15, 0.95) * box.height};
   const auto add = [&](Point offset, double width, double height, double angle, bool rounded) {
     const Affine shape = Affine::rotation(angle) * Affine::scaling(width, height);
-    blobs.push_back({window_from_copy * shape.pinned({}, centre + offset), rounded});
+    blobs.push_back({shape.pinned({}, centre + offset), rounded});
   };
   if (kind < 0.5) {
     const double tall = random.uniform(0.3, 0.6) * size, wide = random.uniform(0.22, 0.36) * tall;
@@ -83,7 +83,7 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, const Affine& window
 }
 
 void paint(Picture& window, Picture& texture, const Blob& blob, Random& random) {
-  const Affine unit_from_window = blob.window_from_unit.inverse();
+  const Affine unit_from_window = blob.frame_from_unit.inverse();
   const Box reach = blob.reach(window.grey.size);
   const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256);
   std::array<int, 3> dye{};
@@ -125,18 +125,21 @@ Box truncated(Size photo, const Box& box, Random& random) {
 }  // namespace
 
 Box Blob::reach(Size window) const {
-  return intersection(bounds(window_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
+  return intersection(bounds(frame_from_unit(Points{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}})),
                       {0, 0, window.width - 1.0, window.height - 1.0});
 }
 
 std::vector<std::uint8_t> Rendering::relabel(const Points& in_window, std::vector<std::uint8_t> labels) const {
   for (int k = 0; k < count(labels); ++k) {
-    const auto covers = [&](const Blob& blob) { return blob.holds(blob.window_from_unit.inverse()(in_window[k])); };
-    if (labels[k] == kShown &&
-        (!contains(seen, in_window[k]) || std::any_of(occluders.begin(), occluders.end(), covers)))
-      labels[k] = kHidden;
+    if (labels[k] == kShown && (!contains(seen, in_window[k]) || covers(occluders, in_window[k]))) labels[k] = kHidden;
   }
   return labels;
+}
+
+std::vector<Blob> random_occluders(const Box& box, double chance, Random& random) {
+  std::vector<Blob> blobs;
+  for (int n = random.chance(chance) ? 1 + random.below(3) : 0; n > 0; --n) add_occluder(blobs, box, random);
+  return blobs;
 }
 
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
@@ -157,13 +160,12 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
     replace_background(out.window, random_texture(corpus, size, copy_from_window.scale(), random), bounds(kept),
                        random);
   }
-  if (random.chance(hardship.occlusion)) {
-    for (int n = 1 + random.below(3); n > 0; --n)
-      add_occluder(out.occluders, example.box(), out.window_from_copy, random);
-    std::erase_if(out.occluders, [&](const Blob& blob) { return area(blob.reach(size)) == 0; });
-    Picture texture = out.occluders.empty()
-                          ? Picture()
-                          : random_texture(corpus, size, copy_from_window.scale() * random.uniform(1, 3), random);
+  for (Blob blob : hardship.occluders) {
+    blob.frame_from_unit = out.window_from_copy * blob.frame_from_unit;
+    if (area(blob.reach(size)) > 0) out.occluders.push_back(blob);
+  }
+  if (!out.occluders.empty()) {
+    Picture texture = random_texture(corpus, size, copy_from_window.scale() * random.uniform(1, 3), random);
     for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);
   }
   relight(out.window, random);

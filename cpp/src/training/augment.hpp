@@ -16,9 +16,14 @@ struct Blob {
   /// The pixels of a window that it may cover.
   Box reach(Size window) const;
 
-  Affine window_from_unit;
+  Affine frame_from_unit;
   bool rounded = true;
 };
+
+inline bool covers(const std::vector<Blob>& blobs, Point point) {
+  return std::ranges::any_of(blobs,
+                             [&](const Blob& blob) { return blob.holds(blob.frame_from_unit.inverse()(point)); });
+}
 
 struct Rendering {
   /// The labels of points in the window, with those that are covered or cut off now hidden.
@@ -31,8 +36,12 @@ struct Rendering {
 };
 
 struct Hardship {
-  double occlusion = 0.6, new_background = 0.5, truncation = 0.08;
+  std::vector<Blob> occluders;  // in the copy's frame
+  double new_background = 0.5, truncation = 0.08;
 };
+
+/// With the given chance, a few things in front of the box.
+std::vector<Blob> random_occluders(const Box& box, double chance, Random& random);
 
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
                  const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random);

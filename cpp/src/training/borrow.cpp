@@ -14,7 +14,7 @@ struct Loan {
 
 /// The lender's landmarks as `borrower` names them, with the box that they would have in its view.
 std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mirrored, const Pattern& borrower) {
-  const Affine flip = mirrored ? Affine::scaling(-1, 1, {lender.photo.size().width - 1.0, 0}) : Affine{};
+  const Affine flip = mirror_if(mirrored, lender.photo.size());
   Example example;
   example.points.resize(borrower.landmarks.size());
   example.labels.resize(borrower.landmarks.size());
@@ -68,7 +68,7 @@ void Workshop::borrow_examples() {
     for (int n = 0; n < std::min(count(loans), kMostLoans); ++n) {
       Example& example = loans[n].example;
       const Photo& photo = loans[n].lender->photo;
-      const Affine flip = Affine::scaling(-1, 1, {photo.size().width - 1.0, 0});
+      const Affine flip = mirror_if(true, photo.size());
       example.photo.picture =
           loans[n].mirrored ? photo.picture.window(mesh_of(photo.size(), flip), photo.size()) : photo.picture;
       std::tie(example.pattern, example.view) = std::pair(pattern, view);

@@ -6,6 +6,8 @@
 namespace carshape {
 namespace {
 
+constexpr double kOcclusion = 0.6;  // the share of whole objects that are partly hidden
+
 double longer_side(const Box& box) { return std::max(box.width, box.height); }
 
 Distortion random_distortion(const Corpus& corpus, const Example& example, Random& random) {
@@ -23,10 +25,6 @@ Box box_of_copy(const Corpus& corpus, const Example& example, const Distortion& 
 }
 
 Box rough_box(const Box& box, Random& random) { return roughened(box, random.chance(0.15) ? 0.08 : 0.04, random); }
-
-Affine mirrored_if(bool mirrored, const Affine& frame, Size window) {
-  return mirrored ? frame * Affine::scaling(-1, 1, {window.width - 1.0, 0}) : frame;
-}
 
 Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vector<std::uint8_t>& labels,
               int panel = 0) {
@@ -49,6 +47,16 @@ Affine slipped_frame(const Points& points, const Points& anchors, double spread,
   const Affine slip{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}};
   return frame_along(points, anchors) *
          slip.pinned(region.centre(), region.centre() + 0.8 * region.diagonal() * wander());
+}
+
+/// An earlier stage errs most where the object is hidden. Without this, the window would give hidden points away.
+Points misguessed(Points points, const std::vector<Blob>& occluders, Random& random) {
+  constexpr double kSpread = 0.1;
+  const Box region = bounds(points);
+  const Affine skew{Point{1, 0} + bell(kSpread, random), Point{0, 1} + bell(kSpread, random), {}};
+  const Affine error = skew.pinned(region.centre(), region.centre() + bell(0.4 * kSpread * region.diagonal(), random));
+  for (Point& point : points) point = covers(occluders, point) ? error(point) : point;
+  return points;
 }
 
 /// Whether a photo of one view, taken for another, would give landmarks that are plainly wrong.
@@ -79,7 +87,7 @@ Picture background(const Corpus& corpus, Size window, Random& random) {
     const Box box = roughened(decoy.box, 0.05, random);
     if (std::any_of(scene.boxes.begin(), scene.boxes.end(), [&](const Box& b) { return overlap(b, box) > 0.3; }))
       continue;
-    return render_scene(scene, mirrored_if(random.chance(0.5), frame_around(box, window), window), window, random);
+    return render_scene(scene, frame_around(box, window) * mirror_if(random.chance(0.5), window), window, random);
   }
   Grey noise(window);
   const int range = random.chance(0.3) ? 1 : 1 + random.below(128);
@@ -143,8 +151,9 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
   const Affine exact = panel_frame(slipped_frame(points, anchors, 0.015, random), points[landmark]);
   const double spread = random.chance(0.25) ? 5.7 : 2.6;
   const Affine frame = exact * Affine::scaling(1, 1, {spread * random.normal(), spread * random.normal()});
-  const Rendering rendering = render(corpus, example, distortion, frame, {kPanel, kPanel},
-                                     {.occlusion = 0.5, .new_background = 0.3, .truncation = 0.03}, random);
+  const Rendering rendering = render(
+      corpus, example, distortion, frame, {kPanel, kPanel},
+      {.occluders = random_occluders(example.box(), 0.5, random), .new_background = 0.3, .truncation = 0.03}, random);
   return labelled(rendering, {points[landmark]}, {example.labels[landmark]}, kPanel);
 }
 
@@ -152,7 +161,8 @@ Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
   const Example& example = landmark_example(corpus, random);
   const Distortion distortion = random_distortion(corpus, example, random);
   const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
-  const Rendering rendering = render(corpus, example, distortion, frame, window, {}, random);
+  const Rendering rendering =
+      render(corpus, example, distortion, frame, window, {random_occluders(example.box(), kOcclusion, random)}, random);
   return landmark_lesson(labelled(rendering, distortion.copy_from_photo(example.points), example.labels),
                          example.pattern);
 }
@@ -174,16 +184,19 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
       const Affine placed =
           map_between({0, 0, 1, 1}, other.box()) * Affine::scaling(mirrored ? -1 : 1, 1, {mirrored ? 1.0 : 0.0, 0});
       const Affine frame = placed * slipped_frame(pattern.in_box, pattern.anchors, 0.04, random);
+      const Distortion distortion = random_distortion(corpus, other, random);
       return absence(
-          render(corpus, other, random_distortion(corpus, other, random), frame, window, {.occlusion = 0.2}, random)
+          render(corpus, other, distortion, frame, window, {random_occluders(other.box(), 0.2, random)}, random)
               .window);
     }
   }
   const Distortion distortion = random_distortion(corpus, example, random);
   const Points points = distortion.copy_from_photo(example.points);
-  const Affine frame = slipped_frame(points, pattern.anchors, random.chance(0.25) ? 0.065 : 0.026, random);
+  const Hardship hardship{random_occluders(example.box(), kOcclusion, random)};
+  const Points guessed = misguessed(points, hardship.occluders, random);
+  const Affine frame = slipped_frame(guessed, pattern.anchors, random.chance(0.25) ? 0.045 : 0.018, random);
   return landmark_lesson(
-      labelled(render(corpus, example, distortion, frame, window, {}, random), points, example.labels),
+      labelled(render(corpus, example, distortion, frame, window, hardship, random), points, example.labels),
       example.pattern);
 }
 
@@ -204,8 +217,9 @@ Lesson judge_lesson(const Corpus& corpus, int views, Size window, Random& random
     const Distortion distortion = random_distortion(corpus, example, random);
     const Box box = box_of_copy(corpus, example, distortion);
     const bool mirrored = random.chance(0.5);
-    const Affine frame = mirrored_if(mirrored, frame_around(rough_box(box, random), window), window);
-    Rendering rendering = render(corpus, example, distortion, frame, window, {.occlusion = 0.35}, random);
+    const Affine frame = frame_around(rough_box(box, random), window) * mirror_if(mirrored, window);
+    Rendering rendering =
+        render(corpus, example, distortion, frame, window, {random_occluders(example.box(), 0.35, random)}, random);
     target = {0, 0, true, bounds(rendering.window_from_copy(side_middles(box))),
               mirrored ? example.mirrored_view : example.view};
     picture = std::move(rendering.window);
@@ -219,7 +233,7 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
   std::vector<Box> objects, doubtful;
   Picture picture;
   const auto frame_at = [&](Point centre, double step) {
-    return mirrored_if(random.chance(0.5), Affine::scaling(step, step).pinned(window.box().centre(), centre), window);
+    return Affine::scaling(step, step).pinned(window.box().centre(), centre) * mirror_if(random.chance(0.5), window);
   };
   if (random.chance(0.45)) {
     const Example& example = any_example(corpus, random);
@@ -227,8 +241,10 @@ Lesson scout_lesson(const Corpus& corpus, Size window, Random& random) {
     const double levels = random.chance(0.85) ? random.uniform(-0.65, 0.65) : random.uniform(-2, 3);
     const double step = longer_side(example.box()) / kScoutSide / std::pow(kScoutLevelRatio, levels);
     const Point shift{random.uniform(-0.25, 0.25) * window.width, random.uniform(-0.25, 0.25) * window.height};
-    Rendering rendering = render(corpus, example, distortion, frame_at(example.box().centre() + step * shift, step),
-                                 window, {.occlusion = 0.25, .new_background = 0.75, .truncation = 0.1}, random);
+    Rendering rendering =
+        render(corpus, example, distortion, frame_at(example.box().centre() + step * shift, step), window,
+               {.occluders = random_occluders(example.box(), 0.25, random), .new_background = 0.75, .truncation = 0.1},
+               random);
     const auto in_window = [&](const Box& box) { return bounds(rendering.window_from_copy(side_middles(box))); };
     objects.push_back(in_window(box_of_copy(corpus, example, distortion)));
     // Its neighbours may have gone with the old background.

@@ -19,10 +19,9 @@ struct Share {
 };
 
 /// The cells that have a share in one channel's softmax. The result lives until this thread's next call.
-const std::vector<Share>& shares_of(const Output& output, int channel) {
+const std::vector<Share>& shares_of(const Output& output, int channel, int peak) {
   thread_local std::vector<Share> shares;
   shares.clear();
-  const int peak = find_peak(output, channel).heat;
   double total = 0;
   for (int y = 0; y < output.layout.rows; ++y) {
     for (int x = 0, place = output.layout.place(0, y); x < output.layout.columns;
@@ -65,12 +64,13 @@ double landmark_loss(const Output& output, Size window, const Points& points, co
   const LandmarkHead head(window, output.layout);
   const Affine cells_from_window = head.window_from_cells().inverse();
   const int columns = output.layout.columns, rows = output.layout.rows;
+  const Peaks peaks(output, count(points));
   double loss = 0;
   for (int k = 0; k < count(points); ++k) {
     if (labels[k] == kUnlabelled) continue;
     const Point target = cells_from_window(points[k]);
     const double trust = labels[k] == kHidden ? kHiddenTrust : 1;
-    const std::vector<Share>& shares = shares_of(output, k);
+    const std::vector<Share>& shares = shares_of(output, k, peaks[k].heat);
     for (const Share& share : shares) add(gradient[share.place + k], kHeatWeight * share.chance);
     mean_vote_loss(output, head, k, shares, target, trust * kMeanWeight, gradient);
     const Point inside{std::clamp(target.x, 0.0, columns - 1.0), std::clamp(target.y, 0.0, rows - 1.0)};
@@ -109,9 +109,10 @@ double landmark_loss(const Output& output, Size window, const Points& points, co
 
 double absence_loss(const Output& output, Size window, int landmarks, float* gradient) {
   const LandmarkHead head(window, output.layout);
+  const Peaks peaks(output, landmarks);
   for (int k = 0; k < landmarks; ++k) {
     const int visible = head.channel(LandmarkHead::kVisible, k);
-    for (const Share& share : shares_of(output, k))
+    for (const Share& share : shares_of(output, k, peaks[k].heat))
       add(gradient[share.place + visible],
           kVisibleWeight * share.chance * sigmoid(Output::real(output.values[share.place + visible])));
   }

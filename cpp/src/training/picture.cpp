@@ -43,18 +43,21 @@ Picture Picture::window(const Points& mesh, Size size, double blur, std::optiona
 
 std::vector<std::uint8_t> Picture::in_colour() const {
   const Grey shades = colours.cells.empty() ? Grey() : to_grey(colours.view());
-  std::vector<std::uint8_t> pixels;
-  pixels.reserve(3 * grey.pixels.size());
+  const std::size_t length = 3UL * grey.size.width;
+  std::vector<std::uint8_t> pixels(length * grey.size.height);
+  std::vector<std::int16_t> lifts(length + 3UL * step);  // from grey to each channel, along a row
   for (int y = 0; y < grey.size.height; ++y) {
-    for (int x = 0; x < grey.size.width; ++x) {
-      int lift = grey.pixels[y * grey.stride + x];
-      Colour colour{};
-      if (!colours.cells.empty()) {
-        lift -= shades.pixels[y / step * shades.stride + x / step];
-        colour = colours.cells[y / step * colours.columns + x / step];
-      }
-      for (int c = 0; c < 3; ++c) pixels.push_back(static_cast<std::uint8_t>(std::clamp(colour[c] + lift, 0, 255)));
+    for (int cell = 0; !colours.cells.empty() && y % step == 0 && cell * step < grey.size.width; ++cell) {
+      const Colour& colour = colours.cells[y / step * colours.columns + cell];
+      const int shade = shades.pixels[y / step * shades.stride + cell];
+      for (int i = 0; i < 3 * step; ++i) lifts[3 * step * cell + i] = static_cast<std::int16_t>(colour[i % 3] - shade);
     }
+    std::uint8_t* __restrict row = &pixels[y * length];
+    for (int x = 0, width = grey.size.width; x < width; ++x)
+      std::fill_n(row + 3L * x, 3, grey.pixels[y * grey.stride + x]);
+    for (std::size_t i = 0; i < length; ++i)
+      row[i] =
+          static_cast<std::uint8_t>(std::clamp<std::int16_t>(static_cast<std::int16_t>(row[i] + lifts[i]), 0, 255));
   }
   return pixels;
 }

@@ -7,6 +7,11 @@
 
 namespace carshape {
 
+/// Exchanges the left and the right of a picture of this size, if `mirrored`.
+inline Affine mirror_if(bool mirrored, Size size) {
+  return mirrored ? Affine::scaling(-1, 1, {size.width - 1.0, 0}) : Affine{};
+}
+
 struct Picture {
   Picture() = default;
   explicit Picture(const ImageView& image);

@@ -3,6 +3,7 @@
 #include "edges/scene.hpp"
 #include "search/detect.hpp"
 #include "search/observers.hpp"
+#include "threads.hpp"
 #include "training/lessons.hpp"
 
 namespace carshape {
@@ -121,7 +122,8 @@ Trial Workshop::trial(int example, int copy, bool hard) const {
   if (hard) {
     const Distortion distortion(chosen.box(), 1, 0, random);
     const Rendering rendering =
-        render(corpus, chosen, distortion, {}, chosen.photo.size(), {.occlusion = 0.7, .truncation = 0}, random);
+        render(corpus, chosen, distortion, {}, chosen.photo.size(),
+               {.occluders = random_occluders(chosen.box(), 0.7, random), .truncation = 0}, random);
     out.image = rendering.window;
     out.box = distortion.copy_from_photo(chosen.box());
     out.points = distortion.copy_from_photo(chosen.points);

@@ -21,7 +21,7 @@ def grow_classifier(
     for example in examples[: min(_PAPER_OBJECTS, _MOST_PATCHES // (37 * landmarks))]:
         image, points = shop.standard_view(example)
         images.append(image)
-        shapes.append(np.where(np.array(shop.example(example)[3])[:, None] == 2, points, np.nan))
+        shapes.append(np.where(np.array(shop.labels(example))[:, None] == 2, points, np.nan))
     descriptors, labels = forest.landmark_samples(images, shapes)
     if not len(labels):  # every point is marked hidden, so there is only the negative class to learn
         descriptors, labels = np.zeros((1, 576), np.uint8), np.zeros(1, int)
@@ -38,7 +38,7 @@ def learn_edges(shop: _core.Workshop, plan: Plan, pattern: int, examples: list[i
     scenes: list[Floats] = []
     shapes: list[Floats] = []
     for example in examples[:_EDGE_OBJECTS]:
-        image, box, points, _ = shop.example(example)
+        image, box, points = shop.example(example)
         scale = standard_scale(box)
         scenes.append(scale * pgh.find_segments(image, box))
         shapes.append(scale * points)

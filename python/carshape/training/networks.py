@@ -21,6 +21,8 @@ class Design:
     batch: int = 32
     growth: float = 1
     """Steps grow as this power of the length: a network that is soon good gains less from more."""
+    parent: Role | None = None
+    """An earlier network whose weights it starts from."""
 
 
 def _channels(wanted: int) -> int:
@@ -78,20 +80,31 @@ def designs(plan: Plan) -> dict[Role, Design]:
         Layer(3, _channels(_LANDMARK_OUTPUTS), kernel=1, rectify=False, own_weights=True),
     ]
     return {
-        Role.scout: Design((112, 96), scout, 6000, growth=0.5),
-        Role.judge: Design(_window(96 * 64, box_aspect), judge, 10000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 10000),
-        Role.fine: Design(_window(160 * 112, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 14000),
-        Role.close: Design((_core.PANEL, _core.PANEL), close, 14000, batch=128, growth=0.7),
+        Role.scout: Design((112, 96), scout, 8000, growth=0.5),
+        Role.judge: Design(_window(96 * 64, box_aspect), judge, 14000),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 16000),
+        Role.fine: Design(
+            _window(160 * 112, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 25000, parent=Role.coarse
+        ),
+        Role.close: Design((_core.PANEL, _core.PANEL), close, 20000, batch=128, growth=0.7),
     }
 
 
 def train_network(
-    shop: _core.Workshop, role: Role, design: Design, length: float, threads: int, progress: Progress
-) -> None:
-    stride = 8  # steps between chances to hear Ctrl-C
+    shop: _core.Workshop,
+    role: Role,
+    design: Design,
+    length: float,
+    threads: int,
+    progress: Progress,
+    parent: _core.Learner | None = None,
+) -> _core.Learner:
+    stride = 32  # steps between chances to hear Ctrl-C
     steps = stride * math.ceil(design.steps * min(2 * length, length**design.growth) / stride)
     learner = shop.learner(role, design.layers, design.window, steps, design.batch)
+    if parent:
+        learner.inherit(parent)
     for _ in progress.track(range(steps // stride), description=f"The {role.name} network"):
         learner.advance(stride, threads)
     shop.install(role, learner)
+    return learner

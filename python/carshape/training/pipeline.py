@@ -18,6 +18,23 @@ from carshape.training.summary import Summary, Suspect
 _FULL_LENGTH_OBJECTS = 2800  # with so many, the networks take the steps that their designs name
 
 
+def _learn_networks(
+    shop: _core.Workshop,
+    designs: dict[Role, networks.Design],
+    loaded: corpus.Corpus,
+    length: float,
+    threads: int,
+    progress: Progress,
+) -> None:
+    learners: dict[Role | None, _core.Learner] = {}
+    for role, design in designs.items():
+        parent = learners.get(design.parent)
+        learners[role] = networks.train_network(shop, role, design, length, threads, progress, parent)
+        if role == Role.scout:
+            for first in range(0, loaded.scenes, 16):
+                shop.mine_decoys(first, first + 16)
+
+
 def _learn_appearance(
     shop: _core.Workshop, plan: Plan, loaded: corpus.Corpus, length: float, seed: int, threads: int, progress: Progress
 ) -> None:
@@ -33,9 +50,9 @@ def _misfits(shop: _core.Workshop, model: _core.Model, loaded: corpus.Corpus) ->
     """The training objects that the model, having seen them, still puts far from their labels."""
     errors = []
     for example, sample in enumerate(loaded.examples):
-        image, box, truth, labels = shop.example(example)
+        image, box, truth = shop.example(example)
         points = _core.alignment_clues(model, image, box, options_for(image, box, sample.view, "robust"))[0]
-        errors.append(standard_errors(points, truth, box)[np.array(labels) > 0].mean())
+        errors.append(standard_errors(points, truth, box)[np.array(shop.labels(example)) > 0].mean())
     limit = max(FAILURE, 3.5 * np.median(errors))
     return [
         Suspect(sample.item, f"the model puts its landmarks {error:.0f} px from their labels")
@@ -73,7 +90,7 @@ def train(
         raise DatasetError("there are too few photos of each view to hold any out; label more, or use fewer views")
     views = [(view.name, view.pattern, view.mirrored) for view in plan.views]
     shop = _core.Workshop(data.names, plan.mirror, plan.skeleton, views, plan.roll, seed, threads)
-    length = effort * (len(data) / _FULL_LENGTH_OBJECTS) ** 0.6
+    length = effort * (len(data) / _FULL_LENGTH_OBJECTS) ** 0.7
     designs, console = networks.designs(plan), Console(stderr=True, quiet=not progress)
 
     with Progress(console=console, disable=not progress) as bars:
@@ -81,11 +98,7 @@ def train(
         for landmarks in plan.landmarks:
             shop.add_pattern(landmarks.tolist(), designs[Role.fine].window)
         shop.borrow_examples()
-        for role, design in designs.items():
-            networks.train_network(shop, role, design, length, threads, bars)
-            if role == Role.scout:
-                for first in range(0, loaded.scenes, 16):
-                    shop.mine_decoys(first, first + 16)
+        _learn_networks(shop, designs, loaded, length, threads, bars)
         _learn_appearance(shop, plan, loaded, length, seed, threads, bars)
         error = _calibrate(shop, loaded, length, seed, bars)
 
