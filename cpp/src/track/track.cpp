@@ -5,8 +5,8 @@ namespace {
 
 // Shares of the landmarks that show. An object is harder to win back than to keep.
 constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
-constexpr double kSameLook = 0.4;                // thumbnails' likeness
-constexpr int kJudgeEvery = 3, kWatchEvery = 4;  // frames
+constexpr double kSameLook = 0.4;  // thumbnails' likeness
+constexpr int kJudgeEvery = 3;     // frames
 
 /// Whether two fits in different views share some landmarks, and put most of those in the same places.
 bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
@@ -96,6 +96,7 @@ void Track::reconsider_view(const ImageView& frame, Alignment& seen, bool doubtf
 
 void Track::rest() {
   filter_.stop();
+  frames_moving_ = 0;
   std::tie(predicted_, predicted_filter_) = std::tie(last_, filter_);
   unconfirmed = false;
   surprise = 0;
@@ -126,7 +127,9 @@ void Track::follow(const ImageView& frame) {
   last_.box = box_of(*model_, last_.view, last_.points);
   remember();
   missed_before_ = missed;
-  if (age % kWatchEvery == 0) stillness_.emplace(frame, last_.box);
+  // Watching for stillness has its cost, so an object that keeps moving is watched less often.
+  ++frames_moving_;
+  if (frames_moving_ % (frames_moving_ <= 8 ? 4 : 16) == 0) stillness_.emplace(frame, last_.box);
 }
 
 void Track::yield() {

@@ -49,6 +49,7 @@ class Track {
   std::optional<Stillness> stillness_;
   std::vector<double> view_chances_;
   double score_ = 0, clarity_ = -HUGE_VAL;
+  int frames_moving_ = 0;
   int missed_before_ = 0;  // `misses` before this frame, for yield()
 };
 
