@@ -27,5 +27,6 @@ if __name__ == "__main__":
     if unknown := set(options.suites) - {*QUICK, *SLOW, "all"}:
         parser.error(f"no such suite: {', '.join(unknown)}")
     options.plots.mkdir(parents=True, exist_ok=True)
-    for suite in QUICK + SLOW if "all" in options.suites else options.suites or QUICK:
+    chosen = QUICK + SLOW if "all" in options.suites else options.suites
+    for suite in chosen or QUICK:
         importlib.import_module(f"suites.{suite}").run(options)

@@ -92,14 +92,13 @@ def _followed(model: carshape.Model, frames: list[Image], truths: dict[int, Case
 
 
 def _tracking(options: Namespace, model: carshape.Model) -> None:
-    rows = []
+    rows, predictor = [], for_cars(options, "tuned") if options.train_dlib else None
     for name in ("car-roundabout", "drift-straight"):
         data = carshape.read_dataset(options.data / f"video/{name}.json")
         frames = [photo.read() for photo in data.photos]
         truths = {(n := data.photos.index(item.photo)): Case(item, frames[n]) for item in data}
         rows.append([f"{name}, 854 x 480", *_followed(model, frames, truths)])
-        if options.train_dlib:
-            predictor = for_cars(options, "tuned")
+        if predictor:
             error = np.mean([c.error(predictor.points(c)) for c in cases(options.data / f"video/{name}.json")])
             rows.append(["Tuned dlib, given a box and the view on every frame", float(error), *[""] * 4])
     frames = list(open_source(str(options.data / "video/highway.mp4")).frames)
