@@ -40,8 +40,12 @@ class Case:
         return float(np.nanmean(errors)) if np.isfinite(errors).sum() >= self.item.labelled.sum() / 2 else CAP
 
 
+def cases_of(data: carshape.Dataset) -> list[Case]:
+    return [Case(item, item.photo.read(grey=True)) for item in data]
+
+
 def cases(labels: Path) -> list[Case]:
-    return [Case(item, item.photo.read(grey=True)) for item in carshape.read_dataset(labels)]
+    return cases_of(carshape.read_dataset(labels))
 
 
 def seconds(call: Call) -> float:

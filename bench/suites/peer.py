@@ -12,7 +12,7 @@ from carshape._arguments import Floats, Image, Numbers
 from carshape._files import write
 from carshape.datasets import Dataset, read_dataset
 from carshape.training.scheme import mirror_pairs
-from suites.common import BUILD, Call, Case
+from suites.common import BUILD, Call, Case, cases_of
 
 TUNED = {
     "cascade_depth": 15,
@@ -89,8 +89,7 @@ def kept(name: str, data: Dataset, *, tuned: bool, brief: bool = False) -> Predi
     """Kept under build/, since a full training takes up to most of an hour. Delete the file to train afresh."""
     path = BUILD / f"dlib-{name}{'-brief' if brief else ''}.pickle"
     if not path.exists():
-        training = [Case(item, item.photo.read(grey=True)) for item in data]
-        write(path, pickle.dumps(Predictor(data, training, tuned=tuned, brief=brief)))
+        write(path, pickle.dumps(Predictor(data, cases_of(data), tuned=tuned, brief=brief)))
     return pickle.loads(path.read_bytes())
 
 

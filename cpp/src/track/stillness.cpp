@@ -1,5 +1,7 @@
 #include "track/stillness.hpp"
 
+#include <numeric>
+
 namespace carshape {
 namespace {
 
@@ -10,24 +12,29 @@ constexpr int kBlock = 8, kBlocksAcross = kPatch.width / kBlock, kBlocks = kBloc
 
 Stillness::Stillness(const ImageView& frame, const Box& region)
     : frame_from_patch_(map_between(kPatch.box(), intersection(region, extent(frame)))),
-      patch_(warp(frame, frame_from_patch_, kPatch)) {}
+      patch_(warp(frame, frame_from_patch_, kPatch)) {
+  for (int y = 1; y < kPatch.height; ++y) {
+    for (int x = 1, i = y * kPatch.width + 1; x < kPatch.width; ++x, ++i) {
+      const int across = patch_.pixels[i] - patch_.pixels[i - 1],
+                down = patch_.pixels[i] - patch_.pixels[i - kPatch.width];
+      texture_ += across * across + down * down;
+    }
+  }
+}
 
 bool Stillness::holds(const ImageView& frame) const {
   const Grey now = warp(frame, frame_from_patch_, kPatch);
   std::array<int, kBlocks> changes{};
-  int change = 0, texture = 0;
   for (int y = 1; y < kPatch.height; ++y) {
     for (int x = 1, i = y * kPatch.width + 1; x < kPatch.width; ++x, ++i) {
-      const int before = patch_.pixels[i], step = now.pixels[i] - before;
-      const int across = before - patch_.pixels[i - 1], down = before - patch_.pixels[i - kPatch.width];
+      const int step = now.pixels[i] - patch_.pixels[i];
       changes[y / kBlock * kBlocksAcross + x / kBlock] += step * step;
-      change += step * step;
-      texture += across * across + down * down;
     }
   }
+  const int change = std::accumulate(changes.begin(), changes.end(), 0);
   // Noise is weak and even. Motion shows at the edges alone, and an occluder in one place.
   constexpr int kRounding = kBlock * kBlock;
-  return 20 * change <= texture && std::ranges::max(changes) <= 3 * change / kBlocks + kRounding;
+  return 20 * change <= texture_ && std::ranges::max(changes) <= 3 * change / kBlocks + kRounding;
 }
 
 }  // namespace carshape

@@ -14,6 +14,7 @@ class Stillness {
  private:
   Affine frame_from_patch_;
   Grey patch_;
+  int texture_ = 0;  // the sum of its squared slopes
 };
 
 }  // namespace carshape

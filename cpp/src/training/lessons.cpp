@@ -40,21 +40,21 @@ Lesson landmark_lesson(Copy copy, int variant) {
           const Output& output, float* gradient) { return landmark_loss(output, window, points, labels, gradient); }};
 }
 
+/// A small random affine map about the middle of some points. `travel` scales its shift, in their diagonals.
+Affine slip_of(const Points& points, Point spread, double travel, Random& random) {
+  const Box region = bounds(points);
+  const Affine skew{Point{1, 0} + bell(spread.x, random), Point{0, 1} + bell(spread.y, random), {}};
+  return skew.pinned(region.centre(), region.centre() + bell(travel * spread.x * region.diagonal(), random));
+}
+
 /// The fine window of a shape that an earlier stage has found roughly.
 Affine slipped_frame(const Points& points, const Points& anchors, double spread, Random& random) {
-  const auto wander = [&] { return Point{spread * random.normal(), spread * random.normal()}; };
-  const Box region = bounds(anchors);
-  const Affine slip{Point{1, 0} + wander(), Point{0, 1} + 1.3 * wander(), {}};
-  return frame_along(points, anchors) *
-         slip.pinned(region.centre(), region.centre() + 0.8 * region.diagonal() * wander());
+  return frame_along(points, anchors) * slip_of(anchors, {spread, 1.3 * spread}, 0.8, random);
 }
 
 /// An earlier stage errs most where the object is hidden. Without this, the window would give hidden points away.
 Points misguessed(Points points, const std::vector<Blob>& occluders, Random& random) {
-  constexpr double kSpread = 0.1;
-  const Box region = bounds(points);
-  const Affine skew{Point{1, 0} + bell(kSpread, random), Point{0, 1} + bell(kSpread, random), {}};
-  const Affine error = skew.pinned(region.centre(), region.centre() + bell(0.4 * kSpread * region.diagonal(), random));
+  const Affine error = slip_of(points, {0.1, 0.1}, 0.4, random);
   for (Point& point : points) point = covers(occluders, point) ? error(point) : point;
   return points;
 }
@@ -150,7 +150,7 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
   const Points points = distortion.copy_from_photo(example.points);
   const Affine exact = panel_frame(slipped_frame(points, anchors, 0.015, random), points[landmark]);
   const double spread = random.chance(0.25) ? 5.7 : 2.6;
-  const Affine frame = exact * Affine::scaling(1, 1, {spread * random.normal(), spread * random.normal()});
+  const Affine frame = exact * Affine::scaling(1, 1, bell(spread, random));
   const Rendering rendering = render(
       corpus, example, distortion, frame, {kPanel, kPanel},
       {.occluders = random_occluders(example.box(), 0.5, random), .new_background = 0.3, .truncation = 0.03}, random);
