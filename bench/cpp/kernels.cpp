@@ -46,7 +46,7 @@ void floor_product(benchmark::State& state) {
   Buffer<std::int32_t> out(24UL * 64);
   const std::vector<int> rows = multiples(24, 16), terms = multiples(64, 1);
   measure(state, "products", 24.0 * 256 * 64, [&] {
-    kernels().multiply_bytes({a.data(), rows.data(), terms.data(), 24, 64, b.data(), 64, out.data(), false});
+    kernels().multiply_bytes({a.data(), rows.data(), terms.data(), 24, 64, b.data(), 64}, {out.data()});
     return out[0];
   });
 }

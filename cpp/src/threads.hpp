@@ -71,6 +71,7 @@ class Team {
 
 /// One job, on threads of its own.
 inline void parallel_for(int items, int threads, std::function<void(int)> work) {
+  if (items == 1 && threads >= 0) return work(0);
   Team(threads, items).run(items, std::move(work));
 }
 

@@ -7,7 +7,7 @@ namespace carshape {
 namespace {
 
 template <class Value, class Sum>
-void check_product(void (*multiply)(const Product&), int lowest_a, int largest) {
+void check_product(void (*multiply)(const Product&, const Destination&), int lowest_a, int largest) {
   constexpr int kPerWord = 4 / sizeof(Value);
   Random random(0);
   for (int width = 16; width <= 128; width += 16) {
@@ -18,7 +18,7 @@ void check_product(void (*multiply)(const Product&), int lowest_a, int largest) 
     for (Value& value : b) value = static_cast<Value>(random.below(2 * largest + 1) - largest);
     const std::vector<int> row_places = multiples(rows, 2), term_places = multiples(terms, 2);
     std::vector<Sum> out(static_cast<std::size_t>(rows) * width, 5);
-    multiply({a.data(), row_places.data(), term_places.data(), rows, terms, b.data(), width, out.data(), true});
+    multiply({a.data(), row_places.data(), term_places.data(), rows, terms, b.data(), width}, {out.data(), true});
     for (int i = 0; i < rows * width; ++i) {
       Sum expected = 5;
       for (int t = 0; t < terms * kPerWord; ++t) {

@@ -80,7 +80,8 @@ class Background {
   void flush() {
     const int rows = count(pending_) / padded_;
     kernels().multiply_floats({pending_.data(), multiples(size_, 1).data(), multiples(rows, padded_).data(), size_,
-                               rows, pending_.data(), padded_, scatter_.data(), true});
+                               rows, pending_.data(), padded_},
+                              {scatter_.data(), true});
     pending_.clear();
   }
 
@@ -151,7 +152,7 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
   // Root histograms are unit vectors. With the weights scaled to be no longer, the product fits 32-bit integers, which
   // are twice as fast as floats and the same on every CPU.
   constexpr float kUnit = 16384;
-  const int size = wire.binning.size(), padded = round_up(size, 2), edges = count(wire.edges),
+  const int size = wire.binning.size(), padded = round_up(size, kLanes), edges = count(wire.edges),
             width = round_up(2 * edges, kLanes);
   std::vector<float> labels(segments.size() * 2 * edges);
   if (labels.empty()) return labels;
@@ -174,8 +175,8 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
   Buffer<std::int32_t> sums(static_cast<std::size_t>(kBatch) * width);
   std::vector<std::size_t> batch;
   const auto flush = [&] {
-    kernels().multiply_shorts({roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(),
-                               width, sums.data(), false});
+    kernels().multiply_shorts(
+        {roots.data(), rows.data(), terms.data(), count(batch), count(terms), weights.data(), width}, {sums.data()});
     for (int r = 0; r < count(batch); ++r) {
       for (int c = 0; c < 2 * edges; ++c) {
         labels[batch[r] * 2 * edges + c] =
@@ -185,8 +186,7 @@ std::vector<float> label(const Wire& wire, const Segments& segments) {
     batch.clear();
   };
   for_each_histogram(segments, wire.binning, [&](int i, std::span<float> histogram) {
-    const float gain = kUnit * kUnit / (Floats(histogram.data(), size).sum() + 1e-20F);
-    kernels().scaled_roots(histogram.data(), size, gain, &roots[batch.size() * padded]);
+    kernels().unit_roots(histogram.data(), padded, kUnit, &roots[batch.size() * padded]);
     batch.push_back(i);
     if (count(batch) == kBatch) flush();
   });

@@ -26,19 +26,31 @@ inline void describe_row(const std::uint8_t* above, const std::uint8_t* row, con
   for (int x = 0; panel > 0 && x < width; x += panel) lengths[x] = lengths[x + panel - 1] = 0;
 }
 
+using Votes = std::uint16_t __attribute__((vector_size(4 * kWords)));
+
+/// A register of the votes of a quad's left or right pixel. The widest holds the next quad's too.
+inline Votes pixel_votes(const std::uint32_t* lengths, const std::uint32_t* directions, int side,
+                         const std::uint16_t* votes) {
+#if defined(__AVX512F__)
+  const Integers order = Integers{0, 0, 0, 0, 0, 0, 0, 0, 2, 2, 2, 2, 2, 2, 2, 2} + side;
+  const __m512i own = _mm512_castsi256_si512(load<__m256i>(votes + directions[side]));
+  return (Votes)_mm512_maskz_permutexvar_epi32(0xffff, (__m512i)order, _mm512_castsi128_si512(load<__m128i>(lengths))) *
+         (Votes)_mm512_maskz_inserti64x4(0xff, own, load<__m256i>(votes + directions[side + 2]), 1);
+#else
+  return (Votes)(Integers{} + static_cast<int>(lengths[side])) * load<Votes>(votes + directions[side]);
+#endif
+}
+
 inline void vote_quads(const std::uint32_t* lengths, const std::uint32_t* directions, int pitch, int quad_count,
                        const std::uint16_t* votes, std::uint16_t* quads) {
-  constexpr int kBytes = kWords >= 8 ? 32 : 16;
-  using Votes = std::uint16_t __attribute__((vector_size(kBytes)));
-  using Words = std::uint32_t __attribute__((vector_size(kBytes)));
-  for (int q = 0; q < quad_count; ++q) {
-    for (int lane = 0; lane < kLanes; lane += kBytes / 2) {
-      const auto vote = [&](int i) {
-        return (Votes)(Words{} + lengths[i]) * load<Votes>(votes + directions[i] + lane);
-      };
-      store(quads + q * kLanes + lane, vote(2 * q) + vote(2 * q + 1) + vote(pitch + 2 * q) + vote(pitch + 2 * q + 1));
+  for (int q = 0; q < quad_count; q += greater(1, 2 * kWords / kLanes)) {
+    for (int lane = 0; lane < kLanes; lane += 2 * kWords) {
+      const auto vote = [&](int i, int side) { return pixel_votes(lengths + i, directions + i, side, votes + lane); };
+      store(quads + q * kLanes + lane,
+            vote(2 * q, 0) + vote(2 * q, 1) + vote(pitch + 2 * q, 0) + vote(pitch + 2 * q, 1));
     }
   }
+  for (int lane = 0; lane < kLanes; ++lane) quads[lane - kLanes] = quads[quad_count * kLanes + lane] = 0;
 }
 
 /// A Span of 0 stands for any. `quads` may be read up to one quad past either end, where it holds zeros.
@@ -85,7 +97,6 @@ inline void pool_cells(const CellJob& job) {
     copy_of(y)[-1] = row[0];
     copy_of(y)[job.width] = row[job.width - 1];
   };
-  for (int lane = 0; lane < kLanes; ++lane) quads[lane - kLanes] = quads[quad_count * kLanes + lane] = 0;
   const int first = greater(job.first, 0),
             end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
   for (int y = 2 * first - 1; y < 2 * first + 3; ++y) fetch(y);
@@ -108,11 +119,6 @@ inline void pool_cells(const CellJob& job) {
       }
     }
   }
-}
-
-inline void scaled_roots(const float* __restrict values, int count, float gain, std::int16_t* __restrict out) {
-  for (int i = 0; i < count; ++i)
-    out[i] = static_cast<std::int16_t>(lesser(static_cast<int>(__builtin_sqrtf(gain * values[i]) + 0.5F), 32767));
 }
 
 /// The last lane holds each cell's gradient energy; its sum over 3 x 3 cells of one panel is the divisor.
@@ -140,15 +146,6 @@ inline void normalise_cells(const float* cells, int columns, int rows, int panel
       narrow(out + i, lesser(truncate(level), Integers{} + 255));
     }
   }
-}
-
-/// Sums in an order that does not depend on the register width, so that all levels round alike.
-inline float total(const Floats* parts) {
-  using Four = float __attribute__((vector_size(16)));
-  Four quarters[4];
-  __builtin_memcpy(quarters, parts, sizeof quarters);
-  const Four sum = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
-  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
 /// L2-Hys: scale to unit length, clip at 0.2, scale again. A Side of 0 stands for any.

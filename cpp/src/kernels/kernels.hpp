@@ -52,7 +52,7 @@ struct BlockJob {
   float* blocks;  // with kLanes floats to spare
 };
 
-/// out[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four
+/// sums[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four
 /// bytes of which those in `a` are from 0 to 127. The two tables make it a convolution, a plain product or a transposed
 /// one.
 struct Product {
@@ -61,36 +61,53 @@ struct Product {
   int row_count, term_count;
   const void* b;
   int width;
-  void* out;
-  bool accumulate;
-  float gain = 0;               // if not 0, `out` holds floats, and whole sums are multiplied by it
-  const void* start = nullptr;  // if given, a row that every row's sums begin from
 };
 
-/// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]), over `channels` values.
+struct Destination {
+  void* out;
+  bool accumulate = false;
+  float gain = 0;                 // if not 0, `out` holds floats, and whole sums are multiplied by it
+  const void* offsets = nullptr;  // if given, a row that is first added to every row's sums
+};
+
+/// Byte weights are modest if, in each run of so many terms, the first halves of a column's words give sums that fit 16
+/// bits whatever they multiply, and the second halves too.
+inline constexpr int kModestRun = 8;
+
+/// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]).
 struct Activation {
-  const std::int32_t* sums;
   const float* scales;
   const std::int16_t* bias;
   const std::int8_t* skip;
   const int *places, *skip_places;
-  int cells, channels;
-  bool placed_bias, rectify;
+  bool placed_bias, rectify, modest;
   std::int8_t* hidden;
   std::int16_t* output;  // if not null, it is written in place of `hidden`
 };
 
-/// A linear Gaussian model, target = design * parameters + noise, conditioned on a few pivot rows. A row's score is
-/// its log density given them; a pivot's is given the pivots before it.
-struct Subset {
+/// A linear Gaussian model, target = design * parameters + noise, conditioned on each of some subsets of its rows, the
+/// pivots. A row's score is its log density given them; a pivot's is given the pivots before it.
+struct Subsets {
   const float* covariances;  // a pivot's prior covariances with every row start at slots[pivot]
   const int* slots;
   const float *target, *noise, *doubt;  // doubt is the prior variance of design * parameters
-  int rows;                             // a multiple of kLanes
-  const int* pivots;
-  int pivot_count;  // at least 1
-  float* scratch;   // (pivot_count + 2) x (rows + 3)
-  float* scores;
+  int rows;                             // a multiple of kSubsetRows
+  const int *pivots, *pivot_counts;     // each subset has room for `most_pivots`, and has at least 1
+  int count, most_pivots;
+  float* scratch;  // count x (most_pivots + 2) x (rows + kLanes)
+  float* scores;   // count x rows
+};
+inline constexpr int kSubsetRows = 32, kWidestRoot = 72;
+
+/// Adds each segment but the baseline to the baseline's histogram, whose bins are those of pgh::Binning.
+struct PairJob {
+  const float *x, *y, *dx, *dy, *length, *angle;  // starts, unit directions, and angles in bins
+  int count, baseline;                            // `count` is a multiple of kLanes
+  float radius;
+  int angle_bins, distance_bins, along_bins;
+  bool folded, radial;  // whether distances have no sign, and whether they are from the centre
+  float* scratch;       // 5 x count
+  float* histogram;     // with kLanes floats to spare
 };
 
 struct Kernels {
@@ -109,7 +126,9 @@ struct Kernels {
   void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
                           std::uint8_t* out);
   void (*normalise_blocks)(const BlockJob& job);
-  void (*scaled_roots)(const float* values, int count, float gain, std::int16_t* out);
+  void (*add_pairs)(const PairJob& job);
+  /// unit * the square root of each value's share of their sum. `count` is a multiple of kLanes.
+  void (*unit_roots)(const float* values, int count, float unit, std::int16_t* out);
   /// The mean of some leaves, whose bytes count in 255ths. Nothing at or past `end` is read.
   void (*average_leaves)(const std::uint8_t* const* leaves, int count, int outputs, const std::uint8_t* end,
                          float* mean);
@@ -117,18 +136,21 @@ struct Kernels {
   /// sizes, Eigen spends longer packing its operands than this takes.
   void (*multiply_doubles)(const double* a, int rows, int row_step, int terms, int term_step, const double* b,
                            int width, double* out);
-  void (*score_subset)(const Subset& job);
-  void (*multiply_bytes)(const Product& product);
-  void (*multiply_shorts)(const Product& product);
-  void (*multiply_floats)(const Product& product);
-  void (*activate)(const Activation& job);
+  /// Turns the first n rows and columns of a matrix whose pivots are at least 1, L L', into the inverse of L, with
+  /// other values above the diagonal. `width` is a multiple of 8, up to kWidestRoot.
+  void (*invert_root)(double* matrix, int n, int width);
+  void (*score_subsets)(const Subsets& job);
+  void (*multiply_bytes)(const Product& product, const Destination& destination);
+  void (*multiply_shorts)(const Product& product, const Destination& destination);
+  void (*multiply_floats)(const Product& product, const Destination& destination);
+  void (*run_layer)(const Product& product, const Activation& job);
   /// For the first `count` channels of a map, rounded up to kLanes: the largest of value * 65536 + row * 256 + column.
   void (*find_peaks)(const std::int16_t* values, int columns, int rows, int channels, int row_step, int count,
                      int* peaks);
   /// target[places[i] + c] += values[i][c].
   void (*scatter_add)(const float* values, const int* places, int cells, int channels, float* target);
   /// out[i] = gradient[places[i]] where hidden[places[i]] is above `low` and not clipped, or there is none; else 0.
-  /// Returns the largest magnitude; `out` may be null.
+  /// Returns the largest magnitude.
   float (*gate)(const float* gradient, const std::int8_t* hidden, const int* places, int cells, int channels, int low,
                 float* out);
   /// Rounds gain * values. `count` is a multiple of kLanes.

@@ -4,6 +4,7 @@
 #include "kernels/hog.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/network.hpp"
+#include "kernels/pairs.hpp"
 #include "kernels/shape.hpp"
 #include "kernels/warp.hpp"
 
@@ -21,14 +22,16 @@ const Kernels CARSHAPE_LEVEL_TABLE = {
     .pool_cells = pool_cells,
     .normalise_cells = normalise_cells,
     .normalise_blocks = normalise_blocks,
-    .scaled_roots = scaled_roots,
+    .add_pairs = add_pairs,
+    .unit_roots = unit_roots,
     .average_leaves = average_leaves,
     .multiply_doubles = multiply_doubles,
-    .score_subset = score_subset,
-    .multiply_bytes = multiply<Integers, add_byte_products>,
-    .multiply_shorts = multiply<Integers, add_short_products>,
-    .multiply_floats = multiply<Floats, add_product>,
-    .activate = activate,
+    .invert_root = invert_root,
+    .score_subsets = score_subsets,
+    .multiply_bytes = multiply_into<ByteSums>,
+    .multiply_shorts = multiply_into<ShortSums>,
+    .multiply_floats = multiply_into<FloatSums>,
+    .run_layer = run_layer,
     .find_peaks = find_peaks,
     .scatter_add = scatter_add,
     .gate = gate,

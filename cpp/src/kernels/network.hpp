@@ -1,103 +1,29 @@
 #pragma once
 
 #include "kernels/kernels.hpp"
-#include "kernels/vectors.hpp"
+#include "kernels/product.hpp"
 
 namespace carshape {
 namespace {
 
-// Of 16 registers, fewer hold sums where a product needs some for its steps.
-#if defined(__AVXVNNI__)
-constexpr int kNarrowRows = 6;
-#else
-constexpr int kNarrowRows = 4;
-#endif
-
-/// Rows x Vectors sums stay in registers while the terms stream past. Rows past the end repeat the last one.
-template <class Vector, auto Add, int Rows, int Vectors>
-void multiply_strip(const Product& p, int column) {
-  using Word = decltype(Vector{}[0] + 0);
-  const int width = p.width, term_count = p.term_count;
-  const Word* start = static_cast<const Word*>(p.start);
-  for (int first = 0; first < p.row_count; first += Rows) {
-    const Word* a[Rows];
-    Vector sums[Rows][Vectors];
-    Word* out = static_cast<Word*>(p.out) + first * width + column;
-    const int filled = lesser(Rows, p.row_count - first);
-#pragma GCC unroll 16
-    for (int r = 0; r < Rows; ++r) {
-      a[r] = static_cast<const Word*>(p.a) + p.rows[first + lesser(r, filled - 1)];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v)
-        sums[r][v] = start != nullptr ? load<Vector>(start + column + v * kWords) : Vector{};
-    }
-    const Word* b = static_cast<const Word*>(p.b) + column;
-    for (int j = 0; j < term_count; ++j, b += width) {
-      const std::ptrdiff_t term = p.terms[j];
-      Vector weights[Vectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) weights[v] = load<Vector>(b + v * kWords);
-#pragma GCC unroll 16
-      for (int r = 0; r < Rows; ++r) {
-        const Vector value = load<Word>(a[r] + term) - Vector{};
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = Add(sums[r][v], value, weights[v]);
-      }
-    }
-    const bool accumulate = p.accumulate;
-    const float gain = p.gain;
-#pragma GCC unroll 16
-    for (int r = 0; r < Rows; ++r) {
-      if (r >= filled) break;
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) {
-        Word* place = out + r * width + v * kWords;
-        const auto finish = [&](auto sum) { store(place, accumulate ? sum + load<decltype(sum)>(place) : sum); };
-        gain != 0 ? finish(gain * __builtin_convertvector(sums[r][v], Floats)) : finish(sums[r][v]);
-      }
-    }
-  }
-}
-
-template <class Vector, Vector (*Add)(Vector, Vector, Vector)>
-void multiply(const Product& p) {
-  for (int column = 0; column < p.width;) {
-    const int left = (p.width - column) / kWords;
-    const int vectors = kRegisters == 16 ? 2 : left == 4 || left > 6 ? 4 : lesser(left, 3);
-    if (vectors == 4) multiply_strip<Vector, Add, 6, 4>(p, column);
-    if (vectors == 3) multiply_strip<Vector, Add, 8, 3>(p, column);
-    if (vectors == 2) multiply_strip<Vector, Add, kRegisters == 16 ? kNarrowRows : 8, 2>(p, column);
-    if (vectors == 1) multiply_strip<Vector, Add, 8, 1>(p, column);
-    column += vectors * kWords;
-  }
-}
-
 constexpr float kHiddenUnit = 1 << kHiddenBits, kValueUnit = 1 << kValueBits;
 
-/// In units of the result's last bit.
-template <bool Placed, bool Skip, class Out>
-void activate(const Activation& shared, Out* out) {
+/// Finishes a layer's sums, in units of the result's last bit.
+template <class Sums, class Out>
+void run_layer(const Product& product, const Activation& shared, Out* out) {
   constexpr float kTop = sizeof(Out) == 1 ? 127 : 32767, kUnit = sizeof(Out) == 1 ? kHiddenUnit : kValueUnit;
-  const Activation job = shared;  // a local copy cannot alias the output
-  const Floats low = Floats{} + (job.rectify ? 0 : -kTop), high = Floats{} + kTop;
-  for (int c = 0; c < job.channels; c += kWords) {
-    const auto bias_of = [&](int i) {
-      return to_floats(widen(job.bias + i * job.channels + c)) * (kUnit / kValueUnit);
-    };
-    const Floats scales = load<Floats>(job.scales + c), bias = bias_of(0);
-    for (int i = 0; i < job.cells; ++i) {
-      Floats values =
-          to_floats(load<Integers>(job.sums + i * job.channels + c)) * scales + (Placed ? bias_of(i) : bias);
-      if (Skip) values += to_floats(widen(job.skip + job.skip_places[i] + c)) * (kUnit / kHiddenUnit);
-      narrow(out + job.places[i] + c, rounded(lesser(greater(values, low), high)));
-    }
-  }
+  const Floats low = Floats{} + (shared.rectify ? 0 : -kTop), high = Floats{} + kTop;
+  multiply<Sums>(product, [=, job = shared, width = product.width](int cell, int c, Integers sum) {
+    Floats values = to_floats(sum) * load<Floats>(job.scales + c) +
+                    to_floats(widen(job.bias + (job.placed_bias ? cell * width : 0) + c)) * (kUnit / kValueUnit);
+    if (job.skip != nullptr) values += to_floats(widen(job.skip + job.skip_places[cell] + c)) * (kUnit / kHiddenUnit);
+    narrow(out + job.places[cell] + c, rounded(lesser(greater(values, low), high)));
+  });
 }
 
-inline void activate(const Activation& job) {
+inline void run_layer(const Product& product, const Activation& job) {
   const auto into = [&](auto* out) {
-    if (job.placed_bias) return job.skip != nullptr ? activate<true, true>(job, out) : activate<true, false>(job, out);
-    return job.skip != nullptr ? activate<false, true>(job, out) : activate<false, false>(job, out);
+    job.modest ? run_layer<ModestByteSums>(product, job, out) : run_layer<ByteSums>(product, job, out);
   };
   job.output != nullptr ? into(job.output) : into(job.hidden);
 }
@@ -132,7 +58,7 @@ inline float gate(const float* gradient, const std::int8_t* hidden, const int* p
         passed = level > low ? (level < 127 ? passed : Floats{}) : Floats{};
       }
       largest = greater(largest, greater(passed, -passed));
-      if (out != nullptr) store(out + i * channels + c, passed);
+      store(out + i * channels + c, passed);
     }
   }
   float peak = 0;

@@ -6,10 +6,12 @@
 namespace carshape {
 namespace {
 
+using Doubles = double __attribute__((vector_size(4 * kWords)));
+constexpr int kSize = kWords / 2;
+
 inline void multiply_doubles(const double* a, int rows, int row_step, int terms, int term_step, const double* b,
                              int width, double* out) {
-  using Doubles = double __attribute__((vector_size(4 * kWords)));
-  constexpr int kRows = 4, kSize = kWords / 2, kVectors = kWords == 16 ? 1 : 2;
+  constexpr int kRows = 4, kVectors = kWords == 16 ? 1 : 2;
   for (int first = 0; first < rows; first += kRows) {
     const double* row[kRows];
     for (int r = 0; r < kRows; ++r) row[r] = a + lesser(first + r, rows - 1) * row_step;
@@ -29,38 +31,77 @@ inline void multiply_doubles(const double* a, int rows, int row_step, int terms,
   }
 }
 
+/// Gaussian elimination by whole rows: [L L' | I] becomes [L' | L^-1], both kept in one square.
+inline void invert_root(double* matrix, int n, int width) {
+  constexpr double kColumns[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  for (int i = 0; i < n; ++i) {
+    double* pivot = matrix + i * width;
+    const double share = 1 / greater(pivot[i], 1.0), scale = __builtin_sqrt(share);
+    double factors[kWidestRoot];
+    for (int c = 0; c < width; c += kSize) store(factors + c, share * load<Doubles>(pivot + c));
+    for (int c = 0; c < width; c += kSize) {
+      const auto own = load<Doubles>(kColumns) == i - c;
+      const Doubles step = own ? Doubles{} + 1 : load<Doubles>(pivot + c);
+      store(pivot + c, scale * step);
+      for (int j = i + 1; j < n; ++j) {
+        double* row = matrix + j * width + c;
+        store(row, (own ? Doubles{} : load<Doubles>(row)) - factors[j] * step);
+      }
+    }
+  }
+}
+
 /// The natural logarithm of positive values, to within 0.006: enough to rank hypotheses.
 inline Floats rough_log(Floats values) {
   const Floats fraction = to_floats((Integers)values & 0x7fffff) * 0x1p-23F;
   return 0.6931472F * (to_floats(((Integers)values >> 23) - 127) + fraction + 0.3466F * fraction * (1 - fraction));
 }
 
-/// Each pivot is one step of an L D L' factorisation of the rows' covariance, which needs no square root.
-inline void score_subset(const Subset& job) {
-  const int rows = job.rows;
-  float *residual = job.scratch, *doubt = residual + rows, *factor = doubt + rows,
-        *foretold = factor + job.pivot_count * rows, *gains = foretold + 2 * job.pivot_count;
-  for (int p = 0; p < job.pivot_count; ++p) {
-    const int pivot = job.pivots[p];
-    const float *old_residual = p == 0 ? job.target : residual, *old_doubt = p == 0 ? job.doubt : doubt;
-    const float miss = foretold[2 * p] = old_residual[pivot], unsure = foretold[2 * p + 1] = old_doubt[pivot];
-    const float gain = gains[p] = 1 / (greater(unsure, 0.0F) + job.noise[pivot]);
-    for (int i = 0; i < rows; i += kWords) {
-      auto column = load<Floats>(job.covariances + job.slots[pivot] + i);
-      for (int j = 0; j < p; ++j) column -= gains[j] * factor[j * rows + pivot] * load<Floats>(factor + j * rows + i);
-      store(factor + p * rows + i, column);
-      store(residual + i, load<Floats>(old_residual + i) - gain * (miss * column));
-      store(doubt + i, load<Floats>(old_doubt + i) - gain * (column * column));
+/// Each pivot is one step of an L D L' factorisation of the rows' covariance, which needs no square root. A step waits
+/// on the one before, so the subsets take turns.
+inline void score_subsets(const Subsets& shared) {
+  const Subsets job = shared;  // a local copy cannot alias the output
+  const int rows = job.rows, pitch = rows + kLanes;
+  // A subset's scratch is its residuals, its doubts, and a row for each pivot, which ends with these three.
+  const int miss_at = rows, unsure_at = rows + 1, gain_at = rows + 2;
+  const auto scratch = [&](int s, int n) { return job.scratch + (s * (job.most_pivots + 2L) + n) * pitch; };
+  for (int p = 0; p < job.most_pivots; ++p) {
+    for (int s = 0; s < job.count; ++s) {
+      if (p >= job.pivot_counts[s]) continue;
+      const int pivot = job.pivots[s * job.most_pivots + p];
+      float *residual = scratch(s, 0), *doubt = scratch(s, 1), *factor = scratch(s, 2 + p);
+      const float *old_residual = p == 0 ? job.target : residual, *old_doubt = p == 0 ? job.doubt : doubt;
+      const float miss = factor[miss_at] = old_residual[pivot], unsure = factor[unsure_at] = old_doubt[pivot];
+      const float gain = factor[gain_at] = 1 / (greater(unsure, 0.0F) + job.noise[pivot]);
+      const float* covariances = job.covariances + job.slots[pivot];
+      for (int first = 0; first < rows; first += kSubsetRows) {
+        Floats columns[kSubsetRows / kWords];
+        for (int v = 0; v < kSubsetRows / kWords; ++v) columns[v] = load<Floats>(covariances + first + v * kWords);
+        for (const float* earlier = scratch(s, 2); earlier != factor; earlier += pitch) {
+          const float weight = earlier[gain_at] * earlier[pivot];
+          for (int v = 0; v < kSubsetRows / kWords; ++v)
+            columns[v] -= weight * load<Floats>(earlier + first + v * kWords);
+        }
+        for (int v = 0, i = first; v < kSubsetRows / kWords; ++v, i += kWords) {
+          store(factor + i, columns[v]);
+          store(residual + i, load<Floats>(old_residual + i) - gain * miss * columns[v]);
+          store(doubt + i, load<Floats>(old_doubt + i) - gain * columns[v] * columns[v]);
+        }
+      }
     }
   }
-  for (int p = 0; p < job.pivot_count; ++p) {
-    residual[job.pivots[p]] = foretold[2 * p];
-    doubt[job.pivots[p]] = foretold[2 * p + 1];
+  for (int s = 0; s < job.count; ++s) {
+    for (int p = 0; p < job.pivot_counts[s]; ++p) {
+      scratch(s, 0)[job.pivots[s * job.most_pivots + p]] = scratch(s, 2 + p)[miss_at];
+      scratch(s, 1)[job.pivots[s * job.most_pivots + p]] = scratch(s, 2 + p)[unsure_at];
+    }
   }
-  for (int i = 0; i < rows; i += kWords) {
-    const Floats miss = load<Floats>(residual + i),
-                 spread = greater(load<Floats>(doubt + i), Floats{}) + load<Floats>(job.noise + i);
-    store(job.scores + i, -0.5F * (miss * miss / spread + rough_log(spread)));
+  for (int s = 0; s < job.count; ++s) {
+    for (int i = 0; i < rows; i += kWords) {
+      const Floats miss = load<Floats>(scratch(s, 0) + i),
+                   spread = greater(load<Floats>(scratch(s, 1) + i), Floats{}) + load<Floats>(job.noise + i);
+      store(job.scores + s * rows + i, -0.5F * (miss * miss / spread + rough_log(spread)));
+    }
   }
 }
 

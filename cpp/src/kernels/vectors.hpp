@@ -158,6 +158,21 @@ inline Floats root(Floats values) {
 #endif
 }
 
+/// 0, 1, 2, ...
+inline Floats ramp() {
+  static constexpr float kRamp[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<Floats>(kRamp);
+}
+
+/// Sums 16 values in an order that does not depend on the register width, so that all levels round alike.
+inline float total(const Floats* parts) {
+  using Four = float __attribute__((vector_size(16)));
+  Four quarters[4];
+  __builtin_memcpy(quarters, parts, sizeof quarters);
+  const Four sum = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
 /// To the nearest whole number, for values under 2^22.
 inline Integers rounded(Floats values) { return (Integers)(values + 0x1.8p23F) - 0x4b400000; }
 

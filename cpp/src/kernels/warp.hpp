@@ -100,11 +100,10 @@ inline void pair_rows(const std::uint8_t* __restrict upper, const std::uint8_t* 
 
 inline void sample_tile(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride) {
   constexpr int kPixels = kTile * kTile;
-  alignas(64) static constexpr float kRamp[kTile] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   alignas(64) std::uint32_t places[kPixels], across[kPixels], down[kPixels], quads[kPixels];
   const Integers last_x = Integers{} + ((patch.width - 1) << 16), last_y = Integers{} + ((patch.height - 1) << 16);
   for (int column = 0; column < kTile; column += kWords) {
-    const Floats u = load<Floats>(kRamp + column) / kTile;
+    const Floats u = (ramp() + static_cast<float>(column)) / kTile;
     const auto between = [&](int first) {
       return (corners[first] + u * (corners[first + 2] - corners[first])) * 65536;
     };

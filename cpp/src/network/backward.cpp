@@ -1,5 +1,6 @@
 #include "network/backward.hpp"
 
+#include <Eigen/Core>
 #include <array>
 #include <cstring>
 #include <numeric>
@@ -56,8 +57,7 @@ void Backward::set_weights(int layer, const Buffer<float>& weights) {
   if (forwards.layer.input == 0) return;
   Step& step = steps_[layer];
   const std::ptrdiff_t depth = plan_.maps[forwards.layer.input].channels, channels = forwards.layer.channels;
-  const int start = 0;
-  step.unit = (kernels().gate(weights.data(), nullptr, &start, 1, count(weights), 0, nullptr) + 1e-10F) / 127;
+  step.unit = (Eigen::ArrayXf::Map(weights.data(), count(weights)).abs().maxCoeff() + 1e-10F) / 127;
   kernels().round_to_bytes(weights.data(), count(weights), 1 / step.unit, 0, room(rounded, weights.size()));
   step.offsets.assign(weights.size() / forwards.weight_count * step.phases.size() * depth, 0);
   std::uint32_t* words = room(step.transposed, weights.size() / kPerWord);
@@ -101,7 +101,8 @@ void Backward::add_weight_gradient(int layer, const std::int8_t* hidden, const f
   kernels().interleave(gradients.data(), size, room(gradient_space, size));
   kernels().interleave(inputs.data(), length, room(input_space, first + length + kLanes) + first);
   kernels().multiply_bytes({input_space.data(), step.terms.data(), step.rows.data(), count(step.terms), band,
-                            gradient_space.data(), out.channels, sum, true, largest / 127 / (1 << kHiddenBits)});
+                            gradient_space.data(), out.channels},
+                           {sum, true, largest / 127 / (1 << kHiddenBits)});
 }
 
 /// Adds gradient x weights to the flow into a layer's input: a convolution of the gradient, one phase at a time.
@@ -120,8 +121,9 @@ void Backward::add_input_gradient(int layer, int set, const float* gated, float 
       &step.transposed[static_cast<std::size_t>(set) * plan_.steps[layer].weight_count / kPerWord];
   const std::int32_t* offsets = &step.offsets[set * step.phases.size() * in.channels];
   for (const Phase& phase : step.phases) {
-    kernels().multiply_bytes({lifted, phase.rows.data(), phase.terms.data(), count(phase.rows), count(phase.terms),
-                              words, in.channels, sums, false, unit * step.unit, offsets});
+    kernels().multiply_bytes(
+        {lifted, phase.rows.data(), phase.terms.data(), count(phase.rows), count(phase.terms), words, in.channels},
+        {sums, false, unit * step.unit, offsets});
     kernels().scatter_add(sums, phase.places.data(), count(phase.places), in.channels, flow);
     words += phase.terms.size() * in.channels;
     offsets += in.channels;

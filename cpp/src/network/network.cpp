@@ -108,10 +108,8 @@ Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters,
                int column) {
   thread_local Buffer<std::int8_t> hidden_space;
   thread_local Buffer<std::int16_t> output_space;
-  thread_local Buffer<std::int32_t> sum_space;
   std::int8_t* values = room(hidden_space, plan.maps.back().end());
   std::int16_t* output = room(output_space, plan.maps.back().end());
-  std::int32_t* sums = room(sum_space, plan.largest_output);
   const Kernels& kernel = kernels();
   load_input(input, column, plan.maps[0], values);
   for (int i = 0; i < count(plan.steps); ++i) {
@@ -119,12 +117,12 @@ Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters,
     const Layer& layer = step.layer;
     if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
-    kernel.multiply_bytes({values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
-                           &parameters[i].weights[set * step.weight_count], layer.channels, sums, false});
-    kernel.activate({sums, &parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
-                     layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(),
-                     count(step.places), layer.channels, layer.placed_bias, layer.rectify, values,
-                     i + 1 == count(plan.steps) ? output : nullptr});
+    kernel.run_layer(
+        {values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
+         &parameters[i].weights[set * step.weight_count], layer.channels},
+        {&parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
+         layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(), layer.placed_bias,
+         layer.rectify, parameters[i].modest, values, i + 1 == count(plan.steps) ? output : nullptr});
   }
   return {output, plan.maps.back(), values};
 }

@@ -28,6 +28,7 @@ struct FixedParameters {
   Buffer<std::int8_t> weights;  // variant, term, channel; each four terms are interleaved
   Buffer<std::int16_t> bias;    // variant, cell, channel
   Buffer<float> scales;         // variant, channel: from a sum to units of the result's last bit
+  bool modest = false;          // as kernels.hpp means it
 };
 
 /// Variants share most weights: one network serves every view.

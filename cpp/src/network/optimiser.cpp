@@ -11,7 +11,7 @@ constexpr float kDecay = 0.03F, kAdamDecay = 0.01F, kMomentum = 0.85F;
 /// out = a b, where a[i][j] lies at i * row_step + j * term_step.
 void multiply(const float* a, int rows, int row_step, int terms, int term_step, const float* b, int width, float* out) {
   kernels().multiply_floats(
-      {a, multiples(rows, row_step).data(), multiples(terms, term_step).data(), rows, terms, b, width, out, false});
+      {a, multiples(rows, row_step).data(), multiples(terms, term_step).data(), rows, terms, b, width}, {out});
 }
 
 /// Pushes every singular value of a matrix with n columns towards 1 (the Muon optimiser's Newton-Schulz steps),

@@ -8,6 +8,7 @@ namespace carshape::shape {
 namespace {
 
 constexpr int kPose = 4;
+static_assert(round_up(kPose + kMaxModes, 8) <= kWidestRoot);
 
 /// `a` may be transposed. Every matrix here has a multiple of 8 columns, the spare ones being zero.
 template <class Left>
@@ -17,24 +18,6 @@ RowMatrix product(const Left& a, const RowMatrix& b) {
   kernels().multiply_doubles(a.data(), number(a.rows()), number(a.rowStride()), number(a.cols()), number(a.colStride()),
                              b.data(), number(b.cols()), out.data());
   return out;
-}
-
-/// The upper triangular R with R R' the inverse of the first n rows and columns of `normal`. Gaussian elimination by
-/// whole rows, which at these sizes takes a third of the time of Eigen's blocked Cholesky and solve.
-RowMatrix inverse_root(RowMatrix normal, Eigen::Index n) {
-  for (Eigen::Index i = 0; i < n; ++i) {  // [normal | I] becomes [U | L^-1], both kept in one square
-    double* __restrict pivot = &normal(i, 0);
-    const double scale = 1 / std::sqrt(std::max(pivot[i], 1.0));  // the unit prior bounds every pivot
-    pivot[i] = 1;
-    for (Eigen::Index c = 0; c < n; ++c) pivot[c] *= scale;
-    for (Eigen::Index j = i + 1; j < n; ++j) {
-      double* __restrict row = &normal(j, 0);
-      const double factor = pivot[j];
-      row[i] = 0;
-      for (Eigen::Index c = 0; c < n; ++c) row[c] -= factor * pivot[c];
-    }
-  }
-  return normal.triangularView<Eigen::Lower>().transpose();
 }
 
 }  // namespace
@@ -99,15 +82,16 @@ void Posterior::linearise() {
 
 void Posterior::solve(const std::vector<double>& weights, double tolerance) {
   for (int round = 0;; ++round) {
-    RowMatrix weighted(design.rows(), design.cols());
+    weighted_.resizeLike(design);
     for (int i = 0; i < count(weights); ++i) {
       for (int row = first_row[i]; row < first_row[i + 1]; ++row)
-        weighted.row(row) = weights[i] / variance[row] * design.row(row);
+        weighted_.row(row) = weights[i] / variance[row] * design.row(row);
     }
-    RowMatrix normal = product(weighted.transpose(), design);
+    RowMatrix normal = product(weighted_.transpose(), design);
     normal.diagonal().array() += 1;
-    root_ = inverse_root(std::move(normal), kPose + count(model_.variances));
-    parameters_ = root_ * (root_.transpose() * (weighted.transpose() * target));
+    kernels().invert_root(normal.data(), kPose + count(model_.variances), static_cast<int>(normal.cols()));
+    root_ = normal.triangularView<Eigen::Lower>().transpose();
+    parameters_ = root_ * (root_.transpose() * (weighted_.transpose() * target));
     const Point turn = pose_spread_ * Point{parameters_[0], parameters_[1]};
     if (norm(turn) <= tolerance || round == 12 || norm(Point{1, 0} + turn) < 0.05) return;
     const Point shift = pose_spread_ * radius_ * Point{parameters_[2], parameters_[3]};
@@ -169,8 +153,9 @@ Result Posterior::result(std::vector<double> weights) const {
     out.covariances[k] =
         state_.image_from_model.spread(remaining.spread({x.dot(x), x.dot(y), y.dot(y)}) + model_.noise * rest);
   }
+  out.coefficients.resize(model_.variances.size());
   for (int m = 0; m < count(model_.variances); ++m)
-    out.coefficients.push_back(parameters_[kPose + m] * std::sqrt(model_.variances[m]));
+    out.coefficients[m] = parameters_[kPose + m] * std::sqrt(model_.variances[m]);
   out.support = std::move(weights);
   return out;
 }

@@ -38,7 +38,7 @@ class Posterior {
   const Observations& observations_;
   double pose_spread_, radius_;
   State state_;
-  RowMatrix basis_, root_;  // the posterior's covariance is root_ * root_'
+  RowMatrix basis_, weighted_, root_;  // the posterior's covariance is root_ * root_'
   Points directions_;
   Eigen::VectorXd parameters_;
 };

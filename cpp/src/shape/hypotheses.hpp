@@ -1,0 +1,34 @@
+// RANSAC's hypotheses: subsets of the observations, scored without forming a shape.
+#pragma once
+
+#include "shape/posterior.hpp"
+
+namespace carshape::shape {
+
+inline constexpr double kAgrees = 6;  // the log likelihood ratio of an observation that is taken on trust
+
+/// Rival candidates for one place are observations [first, end).
+struct Site {
+  int first, end;
+};
+
+struct Priors {
+  explicit Priors(const Observations& observations);
+
+  /// Turns each observation's agreement into its chance of being right, and returns the log likelihood ratio.
+  double weigh(std::vector<double>& values) const;
+
+  std::vector<Site> sites;
+  std::vector<double> log_odds;
+};
+
+struct Consensus {
+  std::vector<double> weights;
+  std::vector<int> subset;
+  std::vector<std::vector<int>> all_subsets;  // if the options keep them
+};
+
+Consensus best_hypothesis(const Posterior& posterior, const Observations& observations, const Priors& priors,
+                          const Options& options);
+
+}  // namespace carshape::shape
