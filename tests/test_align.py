@@ -201,7 +201,12 @@ import hashlib, sys, numpy, carshape
 model, image = carshape.load(), numpy.load(sys.argv[1])
 fits = model.detect(image) + [model.align(image, (130, 130, 260, 140), method=m) for m in ("robust", "fast", "bpsi")]
 assert len(fits) > 3 and "cv2" not in sys.modules
-print(carshape.cpu_level(), hashlib.sha1(numpy.array([fit.points for fit in fits]).round(6).tobytes()).hexdigest())
+segments = numpy.random.default_rng(0).uniform(0, 200, (50, 4))
+results = [fit.points.round(6) for fit in fits] + [
+    carshape.pgh.histograms(segments, carshape.pgh.Binning(distance=distance, distance_bins=21, along_bins=3))
+    for distance in ("signed", "unsigned", "radial")
+]
+print(carshape.cpu_level(), hashlib.sha1(b"".join(result.tobytes() for result in results)).hexdigest())
 """
 
 

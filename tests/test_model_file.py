@@ -16,7 +16,7 @@ def test_saving_gives_the_same_bytes(model, tmp_path):
     assert len(CONTENT) < 12e6
 
 
-@pytest.mark.parametrize(("version", "observer"), [(1, "both"), (2, "network")])
+@pytest.mark.parametrize(("version", "observer"), [(1, "both"), (2, "network"), (3, "network")])
 def test_an_older_file_opens_whole(tmp_path, version, observer):
     """Each file was saved by the release that wrote its version, after training narrow networks on kites."""
     path = Path(__file__).with_name(f"kite-version-{version}.model")

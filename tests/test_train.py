@@ -86,6 +86,16 @@ def test_views_are_found_and_mirror_pairs_share_a_pattern():
     assert len(found) == 8 and len({pattern for _, pattern in found}) == 5
 
 
+def test_only_views_that_mirror_themselves_have_middles():
+    data = synthetic.dataset(16)
+    plan = make_plan(data, 0)
+    for view in plan.views:
+        names = [data.names[k] for k in plan.landmarks[view.pattern]]
+        pairs = [(names[a], names[b]) for a, b in plan.middles(view.pattern)]
+        assert len(pairs) == (4 if view.name in ("front", "back") else 0)
+        assert all(a.replace("left", "right") == b for a, b in pairs)
+
+
 @pytest.mark.parametrize(
     ("names", "expected"),
     [

@@ -82,8 +82,8 @@ void bind_training(py::module_& module) {
       .def("add_example", &add_example)
       .def(
           "add_pattern",
-          [](Workshop& shop, std::vector<int> landmarks, std::pair<int, int> window) {
-            shop.add_pattern(std::move(landmarks), to_size(window));
+          [](Workshop& shop, std::vector<int> landmarks, std::vector<Edge> middles, std::pair<int, int> window) {
+            shop.add_pattern(std::move(landmarks), std::move(middles), to_size(window));
           },
           Release())
       .def(

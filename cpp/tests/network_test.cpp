@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "fixtures.hpp"
 #include "network/learner.hpp"
 
@@ -87,25 +89,48 @@ TEST(Backward, MatchesPlainLoops) {
   }
 }
 
-TEST(Learner, AWiderHeirAnswersLikeItsParent) {
-  const auto source = [](Random& random) {
-    return Lesson{cell_features(noise_image({32, 16}, random.next())), 1, [](const Output& output, float* gradient) {
-                    const double miss = Output::real(output.cell(1, 0)[0]) - 3;
-                    gradient[output.layout.place(1, 0)] += static_cast<float>(miss);
-                    return square(miss);
-                  }};
-  };
-  const auto learner = [&](int width, int kernel = 3) {
-    const std::vector<Layer> layers{{.input = 0, .channels = width, .kernel = kernel, .placed_bias = true},
+TEST(Learner, AnHeirWithALargerWindowAnswersLikeItsParent) {
+  const auto learner = [](Size window, int kernel = 3) {
+    const auto source = [window](Random& random) {
+      return Lesson{cell_features(noise_image(window, random.next())), 1, [](const Output& output, float* gradient) {
+                      const int middle = output.layout.columns / 2;
+                      const double miss = Output::real(output.cell(middle, 0)[0]) - 3;
+                      gradient[output.layout.place(middle, 0)] += static_cast<float>(miss);
+                      return square(miss);
+                    }};
+    };
+    const std::vector<Layer> layers{{.input = 0, .kernel = kernel, .placed_bias = true},
                                     {.input = 1, .kernel = 1, .rectify = false, .own_weights = true}};
-    return Learner({{32, 16}, 2, layers, {}}, source, 100, 8, width);
+    return Learner({window, 2, layers, {}}, source, 100, 8, window.width);
   };
-  Learner parent = learner(16), heir = learner(32);
+  Learner parent = learner({32, 16}), heir = learner({64, 32});
   EXPECT_GT(parent.advance(1, 1), 4);
   parent.advance(99, 1);
   heir.inherit(parent);
   EXPECT_LT(heir.advance(1, 1), 0.2);
-  EXPECT_THROW(learner(16, 1).inherit(parent), std::invalid_argument);
+  EXPECT_THROW(learner({32, 16}, 1).inherit(parent), std::invalid_argument);
+}
+
+// The loss pushes every weight the same way, which is the worst case for their sums.
+TEST(Learner, KeepsItsWeightsModest) {
+  const auto source = [](Random& random) {
+    return Lesson{cell_features(noise_image({16, 16}, random.next())), 0, [](const Output& output, float* gradient) {
+                    for (int c = 0; c < kLanes; ++c) gradient[output.layout.place(1, 1) + c] = c % 2 == 0 ? 1 : -1;
+                    return 0.0;
+                  }};
+  };
+  Learner learner({{16, 16}, 1, {{.input = 0, .rectify = false}}, {}}, source, 60, 4, 0);
+  learner.advance(60, 1);
+  const FixedParameters& fixed = learner.network().parameters[0];
+  std::map<std::tuple<int, int, bool>, int> sums;  // by run, half of a column's word, and sign
+  for (int i = 0; i < count(fixed.weights); ++i) {
+    const int word_row = kPerWord * kLanes;
+    sums[{i / word_row / kModestRun, i % word_row / 2, fixed.weights[i] > 0}] += 127 * std::abs(fixed.weights[i]);
+  }
+  const int largest = std::ranges::max_element(sums, {}, [](const auto& entry) { return entry.second; })->second;
+  EXPECT_TRUE(fixed.modest);
+  EXPECT_LE(largest, INT16_MAX);
+  EXPECT_GT(largest, 0.9 * INT16_MAX);
 }
 
 // The answer is which half of the picture is noisy, so it can only be learnt through every kind of layer.

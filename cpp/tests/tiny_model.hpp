@@ -27,7 +27,7 @@ inline Model tiny_model(int threads) {
                               {kShown, kShown, kHidden}},
                              1);
   }
-  shop.add_pattern({0, 1, 2}, {48, 32});
+  shop.add_pattern({0, 1, 2}, {{0, 1}}, {48, 32});
   const Layer first{.input = 0, .channels = 16, .kernel = 1, .stride = 2};
   const auto train = [&](Role role, Size window, Layer last) {
     const auto learner = shop.learner(role, {first, last}, window, 3, 8);

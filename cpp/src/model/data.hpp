@@ -30,6 +30,9 @@ struct BoxSide {
 
 /// What is known of one view. A view and its mirror image share a pattern.
 struct Pattern {
+  /// The coarse and fine networks look for the landmarks, and then for the middles.
+  int targets() const { return count(landmarks) + count(middles); }
+
   std::vector<int> landmarks;
   shape::Model shape;                  // in standard px
   Points in_box;                       // the mean shape in the unit square
@@ -40,6 +43,8 @@ struct Pattern {
   pgh::Wire wire;
   std::vector<GreyProfile> profiles;  // edge, site
   std::vector<BoxSide> sides;         // left, right, top and bottom; or none
+  /// Left and right pairs. The place half way between them often shows, and then tells where a hidden one is.
+  std::vector<Edge> middles;
 };
 
 struct View {

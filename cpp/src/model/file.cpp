@@ -13,7 +13,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
 constexpr std::string_view kMagic = "carshape";
-constexpr std::uint64_t kVersion = 3, kLargestFile = 1 << 30;
+constexpr std::uint64_t kVersion = 4, kLargestFile = 1 << 30;
 
 struct Header {
   std::array<char, 8> magic;
@@ -32,6 +32,24 @@ std::uint64_t checksum(std::string_view bytes) {
   return sum;
 }
 
+/// A field that older files lack. There it keeps its default, unless migrate() sets it.
+template <class T>
+struct Since {
+  std::uint64_t version;
+  T* field;
+};
+
+template <class T>
+auto since(std::uint64_t version, T& field) {
+  return Since<T>{version, &field};
+}
+
+/// Like std::tie, but it also holds a Since.
+template <class... Fields>
+auto list(Fields&&... fields) {
+  return std::tuple<Fields...>(std::forward<Fields>(fields)...);
+}
+
 auto fields(Point& p) { return std::tie(p.x, p.y); }
 auto fields(Edge& e) { return std::tie(e.from, e.to); }
 auto fields(View& v) { return std::tie(v.name, v.pattern, v.mirrored); }
@@ -43,22 +61,21 @@ auto fields(GreyProfile& g) { return std::tie(g.mean, g.precision); }
 auto fields(Layer& l) {
   return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias);
 }
-auto fields(FixedParameters& p) { return std::tie(p.weights, p.bias, p.scales); }
-auto fields(Network& n) { return std::tie(n.window.width, n.window.height, n.variants, n.layers, n.parameters); }
+auto fields(FixedParameters& p) { return list(p.weights, p.bias, p.scales, since(4, p.modest)); }
+auto fields(Network& n) {
+  return list(n.window.width, n.window.height, n.variants, n.layers, n.parameters, since(2, n.tinted));
+}
 auto fields(BoxSide& s) { return std::tie(s.ends, s.along, s.variance); }
 auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
 auto fields(Pattern& p) {
-  return std::tie(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles);
+  return list(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles,
+              since(2, p.sides), since(4, p.middles));
 }
 auto fields(ModelData& m) {
-  return std::tie(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network,
-                  m.coarse.network, m.fine.network, m.close.network, m.calibrations, m.detection);
+  return list(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
+              m.fine.network, m.close.network, m.calibrations, m.detection, since(3, m.hidden_slack),
+              since(3, m.asks_forests));
 }
-
-// Each follows its part's other fields. In an older file it keeps its default, unless migrate() sets it.
-auto fields_from_version_2(Pattern& p) { return std::tie(p.sides); }
-auto fields_from_version_2(Network& n) { return std::tie(n.tinted); }
-auto fields_from_version_3(ModelData& m) { return std::tie(m.hidden_slack, m.asks_forests); }
 
 void migrate(ModelData& model, std::uint64_t version) {
   if (version >= 3) return;
@@ -83,14 +100,9 @@ void transfer(Stream& stream, T& value) {
     stream.bytes(&byte, 1);
     value = byte != 0;
   } else if constexpr (requires { fields(value); }) {
-    const auto each = [&](auto&... field) { (transfer(stream, field), ...); };
-    std::apply(each, fields(value));
-    if constexpr (requires { fields_from_version_2(value); }) {
-      if (stream.version >= 2) std::apply(each, fields_from_version_2(value));
-    }
-    if constexpr (requires { fields_from_version_3(value); }) {
-      if (stream.version >= 3) std::apply(each, fields_from_version_3(value));
-    }
+    std::apply([&](auto&&... field) { (transfer(stream, field), ...); }, fields(value));
+  } else if constexpr (requires { value.field; }) {
+    if (stream.version >= value.version) transfer(stream, *value.field);
   } else if constexpr (requires { value.resize(0); }) {
     auto size = static_cast<std::uint32_t>(value.size());
     transfer(stream, size);

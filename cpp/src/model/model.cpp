@@ -28,6 +28,8 @@ void check(const Pattern& pattern, int names) {
   require(pattern.sides.empty() || pattern.sides.size() == 4, "a box does not have four sides");
   for (const BoxSide& side : pattern.sides)
     require(all_below({side.ends.from, side.ends.to}, landmarks) && side.variance >= 0, "a box has an impossible side");
+  for (const Edge pair : pattern.middles)
+    require(all_below({pair.from, pair.to}, landmarks), "a pair names a landmark that does not exist");
   forest::check(pattern.classifier);
   require(pattern.classifier.features == hog::kDescriptorLength && pattern.classifier.outputs == landmarks + 1,
           "a joint forest has a bad size");
@@ -54,9 +56,8 @@ Model finish(ModelData data) {
     check(pattern, names);
     for (const Stage* stage : {&data.coarse, &data.fine}) {
       const MapLayout& head = stage->plan.maps.back();
-      require(
-          stage->network.variants == patterns && head.channels >= LandmarkHead::kQuantities * count(pattern.landmarks),
-          "a network lacks outputs");
+      require(stage->network.variants == patterns && head.channels / LandmarkHead::kQuantities >= pattern.targets(),
+              "a network lacks outputs");
     }
   }
   const Network& close = data.close.network;

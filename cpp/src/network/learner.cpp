@@ -13,15 +13,36 @@ namespace {
 
 constexpr float kRate = 0.02F, kAdamRate = 0.005F;
 
-/// Each channel's largest weight becomes 127. `unit` is the value of the result's last bit.
-void quantise(const float* weights, int terms, int channels, float unit, std::int8_t* bytes, float* scales) {
-  std::vector<float> gains(channels, 1e-10F);
-  for (int i = 0; i < terms * channels; i += channels) {
-    for (int c = 0; c < channels; ++c) gains[c] = std::max(gains[c], std::abs(weights[i + c]));
+/// For each channel, the finest step in which its weights fit bytes and are modest.
+std::vector<float> finest_steps(const float* weights, int terms, int channels) {
+  // Inputs reach 127, so weights of one sign may add up to 258, less a half for the rounding of each.
+  constexpr float kStepsInSum = 258 - kModestRun;
+  std::vector<float> steps(channels, 1e-12F), sums(channels), sizes(channels);
+  for (int first = 0; first < terms; first += kPerWord * kModestRun) {
+    for (const int half : {0, 2}) {
+      for (int t = first + half; t < std::min(terms, first + kPerWord * kModestRun); t += kPerWord) {
+        const float *a = weights + std::ptrdiff_t{t} * channels, *b = a + channels;
+        for (int c = 0; c < channels; ++c) {
+          sums[c] += a[c] + b[c];
+          sizes[c] += std::abs(a[c]) + std::abs(b[c]);
+          steps[c] = std::max(steps[c], std::max(std::abs(a[c]), std::abs(b[c])) * (1.0F / 127));
+        }
+      }
+      for (int c = 0; c < channels; ++c) {
+        const float larger_sum = (std::exchange(sizes[c], 0.0F) + std::abs(std::exchange(sums[c], 0.0F))) / 2;
+        steps[c] = std::max(steps[c], larger_sum / kStepsInSum);
+      }
+    }
   }
+  return steps;
+}
+
+/// `unit` is the value of the result's last bit.
+void quantise(const float* weights, int terms, int channels, float unit, std::int8_t* bytes, float* scales) {
+  std::vector<float> gains = finest_steps(weights, terms, channels);
   for (int c = 0; c < channels; ++c) {
-    scales[c] = gains[c] / 127 / (1 << kHiddenBits) / unit;
-    gains[c] = 127 / gains[c];
+    scales[c] = gains[c] / (1 << kHiddenBits) / unit;
+    gains[c] = 1 / gains[c];
   }
   std::vector<std::uint32_t> words(channels);
   for (int i = 0; i < terms * channels; i += 4 * channels) {
@@ -35,26 +56,13 @@ void quantise(const float* weights, int terms, int channels, float unit, std::in
   }
 }
 
-/// Both are (variant and tap) x depth x channels.
-void inherit_weights(Buffer<float>& own, int depth, int channels, const Buffer<float>& theirs, int their_depth,
-                     int their_channels) {
-  constexpr float kFaint = 0.1F;  // new inputs must not drown what the old ones say
-  for (int term = 0; term < count(own) / channels; ++term) {
-    const int input = term % depth, first = (term / depth * their_depth + input) * their_channels;
-    for (int c = 0; c < std::min(channels, their_channels); ++c) {
-      float& weight = own[term * channels + c];
-      weight = input < their_depth ? theirs[first + c] : kFaint * weight;
-    }
-  }
-}
-
 /// Both are a map for each variant, which is stretched to fit.
 void inherit_bias(Buffer<float>& own, const MapLayout& map, const Buffer<float>& theirs, const MapLayout& their_map) {
   for (int cell = 0; cell < count(own) / map.channels; ++cell) {
     const int row = cell / map.columns * their_map.rows / map.rows,
               column = cell % map.columns * their_map.columns / map.columns;
-    const int from = (row * their_map.columns + column) * their_map.channels, to = cell * map.channels;
-    std::copy_n(&theirs[from], std::min(map.channels, their_map.channels), &own[to]);
+    const int from = (row * their_map.columns + column) * map.channels, to = cell * map.channels;
+    std::copy_n(&theirs[from], map.channels, &own[to]);
   }
 }
 
@@ -74,7 +82,7 @@ Learner::Learner(Network design, LessonSource source, int total_steps, int batch
     parameters_.push_back({Buffer<float>(sets * step.weight_count), Buffer<float>(variants * step.bias_count)});
     network_.parameters.push_back({Buffer<std::int8_t>(sets * step.weight_count),
                                    Buffer<std::int16_t>(variants * step.bias_count),
-                                   Buffer<float>(sets * step.layer.channels)});
+                                   Buffer<float>(sets * step.layer.channels), true});
   }
   momentum_ = second_moment_ = parameters_;
   shards_.assign(kShards, parameters_);
@@ -98,22 +106,16 @@ Learner::Learner(Network design, LessonSource source, int total_steps, int batch
 }
 
 void Learner::inherit(const Learner& parent) {
-  const auto wiring = [](const Layer& l) {
-    return std::tuple(l.input, l.kernel, l.stride, l.own_weights, l.placed_bias);
-  };
-  require(std::ranges::equal(network_.layers, parent.network_.layers, {}, wiring, wiring) &&
-              network_.variants == parent.network_.variants &&
-              std::ranges::count(network_.layers, 0, &Layer::kernel) == 0,
-          "a network can inherit only from a convolutional one that is wired alike");
+  require(network_.layers == parent.network_.layers && network_.variants == parent.network_.variants,
+          "a network can inherit only from one of the same layers");
   for (int i = 0; i < count(parameters_); ++i) {
-    const Layer& layer = network_.layers[i];
-    inherit_weights(parameters_[i].weights, plan().maps[layer.input].channels, layer.channels,
-                    parent.parameters_[i].weights, parent.plan().maps[layer.input].channels,
-                    parent.network_.layers[i].channels);
-    const auto bias_map = [&](const Plan& plan) {
-      return layer.placed_bias ? plan.maps[i + 1] : MapLayout{1, 1, plan.maps[i + 1].channels};
-    };
-    inherit_bias(parameters_[i].bias, bias_map(plan()), parent.parameters_[i].bias, bias_map(parent.plan()));
+    const Tensors& theirs = parent.parameters_[i];
+    if (network_.layers[i].placed_bias) {
+      parameters_[i].weights = theirs.weights;
+      inherit_bias(parameters_[i].bias, plan().maps[i + 1], theirs.bias, parent.plan().maps[i + 1]);
+    } else {
+      parameters_[i] = theirs;
+    }
     publish(i);
   }
 }

@@ -23,7 +23,7 @@ class Learner {
 
   Learner(Network design, LessonSource source, int total_steps, int batch, std::uint64_t seed);
 
-  /// Starts from what another has learnt. They must be wired alike, but their widths and windows may differ.
+  /// Starts from what another has learnt. Only their windows may differ.
   void inherit(const Learner& parent);
   /// Takes up to `steps` more steps and returns their mean loss.
   double advance(int steps, int threads);

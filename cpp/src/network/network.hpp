@@ -14,6 +14,8 @@ inline constexpr int kPerWord = 4;  // hidden values in a word of the product
 
 /// Maps are numbered from 0, the input; layer i writes map i + 1.
 struct Layer {
+  bool operator==(const Layer&) const = default;
+
   int input = 0;
   int channels = kLanes;
   int kernel = 3;  // 1, 3, or 0 for the whole map
@@ -28,7 +30,7 @@ struct FixedParameters {
   Buffer<std::int8_t> weights;  // variant, term, channel; each four terms are interleaved
   Buffer<std::int16_t> bias;    // variant, cell, channel
   Buffer<float> scales;         // variant, channel: from a sum to units of the result's last bit
-  bool modest = false;          // as kernels.hpp means it
+  bool modest = false;          // see kModestRun
 };
 
 /// Variants share most weights: one network serves every view.

@@ -62,6 +62,7 @@ class Looker {
     std::optional<Observations> seen = look_at_image(shape, round);
     if (!seen) return seen;
     latest = *seen;
+    looks.add_middles(*seen);
     if (box_ && observer_ != Observer::kPosterior) add_sides(in_canvas(*box_), *seen);  // the paper's has no box
     return seen;
   }

@@ -35,14 +35,14 @@ void fuse(Sighting& into, const Sighting& other, double weight) {
 
 void Looks::coarse(const Box& box) {
   sightings = look_through(model_.coarse, variant_, canvas_, frame_around(box, model_.coarse.network.window),
-                           count(pattern_.landmarks));
+                           pattern_.targets());
 }
 
 void Looks::fine(const Points& shape) {
   const double weight = fine_frame_ ? kEarlierFineWeight : kCoarseWeight;
   fine_frame_ = frame_along(shape, pattern_.anchors);
   const std::vector<Sighting> earlier =
-      std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, count(shape)));
+      std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, pattern_.targets()));
   for (int k = 0; k < count(earlier); ++k)
     fuse(sightings[k], earlier[k], weight + kHiddenWeight * sigmoid(-sightings[k].visible));
 }
@@ -52,7 +52,7 @@ bool Looks::settled(const Points& shape) const {
   const Affine change = frame_along(shape, pattern_.anchors).inverse() * *fine_frame_;
   double moved = 0, hidden = 0;
   for (const Point anchor : pattern_.anchors) moved += norm(change(anchor) - anchor) / count(shape);
-  for (const Sighting& sighting : sightings) hidden += sigmoid(-sighting.visible) / count(shape);
+  for (int k = 0; k < count(shape); ++k) hidden += sigmoid(-sightings[k].visible) / count(shape);
   return moved < (hidden > kBehind ? kSettledBehind : kSettled) * model_.fine.network.window.box().diagonal();
 }
 
@@ -84,17 +84,27 @@ void Looks::close(const Points& shape, Observer observer) {
   }
 }
 
+shape::Observation Looks::observation(int target) const {
+  // The errors of points that show are partly the labels' own, which the shape cannot mend, so those are held firmly.
+  // Guesses at hidden points err together, so they are held loosely.
+  const Sighting& seen = sightings[target];
+  const double visible = seen.visible + 0.3 * (target < count(visible_close) ? visible_close[target] : seen.visible);
+  const double slack = 0.12 + model_.hidden_slack * sigmoid(-visible);
+  return {target, seen.position, inverse(slack * seen.covariance), 0.99, 0, 0};
+}
+
 std::vector<shape::Observation> Looks::observations() const {
-  std::vector<shape::Observation> observations(sightings.size());
-  for (int k = 0; k < count(sightings); ++k) {
-    // The errors of points that show are partly the labels' own, which the shape cannot mend, so those are held firmly.
-    // Guesses at hidden points err together, so they are held loosely.
-    const double visible =
-        sightings[k].visible + 0.3 * (visible_close.empty() ? sightings[k].visible : visible_close[k]);
-    const double slack = 0.12 + model_.hidden_slack * sigmoid(-visible);
-    observations[k] = {k, sightings[k].position, inverse(slack * sightings[k].covariance), 0.99, 0, 0};
-  }
+  std::vector<shape::Observation> observations(pattern_.landmarks.size());
+  for (int k = 0; k < count(observations); ++k) observations[k] = observation(k);
   return observations;
+}
+
+void Looks::add_middles(std::vector<shape::Observation>& observations) const {
+  for (int target = count(pattern_.landmarks); target < count(sightings); ++target) {
+    const Edge pair = pattern_.middles[target - count(pattern_.landmarks)];
+    shape::Observation& seen = observations.emplace_back(observation(target));
+    std::tie(seen.landmark, seen.toward, seen.along) = std::tuple(pair.from, pair.to, 0.5);
+  }
 }
 
 }  // namespace carshape

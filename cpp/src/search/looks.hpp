@@ -21,12 +21,16 @@ class Looks {
   /// A panel around each landmark, by the close network, the voting forests or both.
   void close(const Points& shape, Observer observer);
 
+  /// Of the landmarks.
   std::vector<shape::Observation> observations() const;
+  void add_middles(std::vector<shape::Observation>& observations) const;
 
-  std::vector<Sighting> sightings;
+  std::vector<Sighting> sightings;  // of the pattern's targets
   std::vector<double> visible_close, vote_masses;
 
  private:
+  shape::Observation observation(int target) const;
+
   const ModelData& model_;
   const Canvas& canvas_;
   int variant_;

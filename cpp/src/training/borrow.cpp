@@ -3,7 +3,7 @@
 namespace carshape {
 namespace {
 
-constexpr double kMostUnlike = 0.14;  // the mean distance from the borrower's mean shape, in diagonals
+constexpr double kMostUnlike = 0.08;  // the mean distance from the borrower's mean shape, in diagonals
 
 struct Loan {
   double unlikeness;

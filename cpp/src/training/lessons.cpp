@@ -32,6 +32,14 @@ Copy labelled(const Rendering& rendering, const Points& in_copy, const std::vect
   return {rendering.window.features(panel), points, rendering.relabel(points, labels)};
 }
 
+Copy with_middles(const Rendering& rendering, const Pattern& pattern, Points points, std::vector<std::uint8_t> labels) {
+  for (const Edge pair : pattern.middles) {
+    points.push_back(0.5 * (points[pair.from] + points[pair.to]));
+    labels.push_back(std::min(labels[pair.from], labels[pair.to]));
+  }
+  return labelled(rendering, points, labels);
+}
+
 Lesson landmark_lesson(Copy copy, int variant) {
   const Size window{copy.features.columns * kCellStep, copy.features.rows * kCellStep};
   return {
@@ -157,13 +165,14 @@ Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anch
   return labelled(rendering, {points[landmark]}, {example.labels[landmark]}, kPanel);
 }
 
-Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random) {
+Lesson coarse_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random) {
   const Example& example = landmark_example(corpus, random);
   const Distortion distortion = random_distortion(corpus, example, random);
   const Affine frame = frame_around(rough_box(box_of_copy(corpus, example, distortion), random), window);
   const Rendering rendering =
       render(corpus, example, distortion, frame, window, {random_occluders(example.box(), kOcclusion, random)}, random);
-  return landmark_lesson(labelled(rendering, distortion.copy_from_photo(example.points), example.labels),
+  return landmark_lesson(with_middles(rendering, model.patterns[example.pattern],
+                                      distortion.copy_from_photo(example.points), example.labels),
                          example.pattern);
 }
 
@@ -172,8 +181,8 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
   const Pattern& pattern = model.patterns[example.pattern];
   const auto absence = [&](const Picture& picture) -> Lesson {
     return {picture.features(), example.pattern,
-            [window, landmarks = count(example.points)](const Output& output, float* gradient) {
-              return absence_loss(output, window, landmarks, gradient);
+            [window, targets = pattern.targets()](const Output& output, float* gradient) {
+              return absence_loss(output, window, targets, gradient);
             }};
   };
   if (random.chance(0.04)) return absence(background(corpus, window, random));
@@ -195,9 +204,9 @@ Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Ra
   const Hardship hardship{random_occluders(example.box(), kOcclusion, random)};
   const Points guessed = misguessed(points, hardship.occluders, random);
   const Affine frame = slipped_frame(guessed, pattern.anchors, random.chance(0.25) ? 0.045 : 0.018, random);
-  return landmark_lesson(
-      labelled(render(corpus, example, distortion, frame, window, hardship, random), points, example.labels),
-      example.pattern);
+  return landmark_lesson(with_middles(render(corpus, example, distortion, frame, window, hardship, random), pattern,
+                                      points, example.labels),
+                         example.pattern);
 }
 
 Lesson close_lesson(const Corpus& corpus, const ModelData& model, Random& random) {

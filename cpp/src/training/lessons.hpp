@@ -20,7 +20,7 @@ struct Copy {
 Copy panel_copy(const Corpus& corpus, const Example& example, const Points& anchors, int landmark, Random& random);
 
 /// Landmarks from a rough box.
-Lesson coarse_lesson(const Corpus& corpus, Size window, Random& random);
+Lesson coarse_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random);
 /// Landmarks from a rough shape.
 Lesson fine_lesson(const Corpus& corpus, const ModelData& model, Size window, Random& random);
 /// One landmark from nearby.

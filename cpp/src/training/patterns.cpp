@@ -66,7 +66,7 @@ Points anchors_in(const Points& mean, Size window) {
 
 }  // namespace
 
-void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
+void Workshop::add_pattern(std::vector<int> landmarks, std::vector<Edge> middles, Size fine_window) {
   const int index = count(model.patterns);
   std::vector<Example*> examples;
   for (Example& example : corpus.examples.items) {
@@ -76,6 +76,7 @@ void Workshop::add_pattern(std::vector<int> landmarks, Size fine_window) {
   Random random(seed, index);
   Pattern& pattern = model.patterns.emplace_back();
   pattern.landmarks = std::move(landmarks);
+  pattern.middles = std::move(middles);
   pattern.shape = learn_shape(examples, random);
   pattern.anchors = anchors_in(pattern.shape.mean, fine_window);
   pattern.in_box.resize(pattern.landmarks.size());

@@ -25,7 +25,7 @@ std::unique_ptr<Learner> Workshop::learner(Role role, std::vector<Layer> layers,
   const auto source = [this, role, window](Random& random) {
     if (role == Role::kScout) return scout_lesson(corpus, window, random);
     if (role == Role::kJudge) return judge_lesson(corpus, count(model.views), window, random);
-    if (role == Role::kCoarse) return coarse_lesson(corpus, window, random);
+    if (role == Role::kCoarse) return coarse_lesson(corpus, model, window, random);
     return role == Role::kFine ? fine_lesson(corpus, model, window, random) : close_lesson(corpus, model, random);
   };
   const int patterns = count(model.patterns);

@@ -23,7 +23,7 @@ struct Trial {
 class Workshop {
  public:
   /// The geometry of a pattern, from its examples, which must all have been added. Fills in their unlabelled points.
-  void add_pattern(std::vector<int> landmarks, Size fine_window);
+  void add_pattern(std::vector<int> landmarks, std::vector<Edge> middles, Size fine_window);
   /// Lends each pattern the objects of other views that have nearly all its landmarks, in nearly its shape.
   void borrow_examples();
   std::unique_ptr<Learner> learner(Role role, std::vector<Layer> layers, Size window, int steps, int batch) const;

@@ -35,27 +35,32 @@ def _window(pixels: int, aspect: float) -> tuple[int, int]:
     return 16 * max(3, round(pixels / 256 / height)), 16 * height
 
 
-def _hourglass(landmarks: int, first: int, middle: int) -> list[Layer]:
-    """Down to cells of 32 px for context, and back up to 8 px for the votes. Layer i writes map i + 1."""
+def _hourglass(targets: int) -> list[Layer]:
+    """Down to cells of 32 px for context, and back up to 8 px for the votes. Layer i writes map i + 1.
+
+    On the way up, each 3 x 3 layer comes after the context has joined, and so can carry it to where a point is hidden.
+    """
     return [
-        Layer(0, first, stride=2, placed_bias=True),
+        Layer(0, 32, stride=2, placed_bias=True),
         Layer(1, 32),
-        Layer(2, middle, stride=2),
-        Layer(3, middle, skip=3),
-        Layer(4, 64, stride=2),
+        Layer(2, 48, stride=2),
+        Layer(3, 64, stride=2, placed_bias=True),
+        Layer(4, 64, skip=4),
         Layer(5, 64, skip=5),
         Layer(6, 64, skip=6),
-        Layer(7, middle, kernel=1, rectify=False),
-        Layer(4, middle, skip=8),
-        Layer(9, 32, kernel=1, rectify=False),
-        Layer(2, 32, skip=10),
-        Layer(11, _channels(_LANDMARK_OUTPUTS * landmarks), kernel=1, rectify=False, own_weights=True),
+        Layer(7, 48, kernel=1, rectify=False),
+        Layer(3, 48, kernel=1, skip=8, placed_bias=True),
+        Layer(9, 48, skip=9),
+        Layer(10, 32, kernel=1, rectify=False),
+        Layer(2, 32, kernel=1, skip=11, placed_bias=True),
+        Layer(12, 32, skip=12),
+        Layer(13, _channels(_LANDMARK_OUTPUTS * targets), kernel=1, rectify=False, own_weights=True),
     ]
 
 
 def designs(plan: Plan) -> dict[Role, Design]:
     box_aspect, shape_aspect = plan.aspects()
-    landmarks = max(map(len, plan.landmarks))
+    targets = max(len(own) + len(plan.middles(pattern)) for pattern, own in enumerate(plan.landmarks))
     scout = [
         Layer(0, 32, stride=2),
         Layer(1, 32),
@@ -82,10 +87,8 @@ def designs(plan: Plan) -> dict[Role, Design]:
     return {
         Role.scout: Design((112, 96), scout, 8000, growth=0.5),
         Role.judge: Design(_window(96 * 64, box_aspect), judge, 14000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(landmarks, 32, 48), 16000),
-        Role.fine: Design(
-            _window(160 * 112, shape_aspect**0.7), _hourglass(landmarks, 48, 64), 25000, parent=Role.coarse
-        ),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(targets), 16000),
+        Role.fine: Design(_window(160 * 128, shape_aspect**0.5), _hourglass(targets), 25000, parent=Role.coarse),
         Role.close: Design((_core.PANEL, _core.PANEL), close, 20000, batch=128, growth=0.7),
     }
 

@@ -95,8 +95,8 @@ def train(
 
     with Progress(console=console, disable=not progress) as bars:
         loaded = corpus.load(shop, data, plan, bars)
-        for landmarks in plan.landmarks:
-            shop.add_pattern(landmarks.tolist(), designs[Role.fine].window)
+        for pattern, landmarks in enumerate(plan.landmarks):
+            shop.add_pattern(landmarks.tolist(), plan.middles(pattern), designs[Role.fine].window)
         shop.borrow_examples()
         _learn_networks(shop, designs, loaded, length, threads, bars)
         _learn_appearance(shop, plan, loaded, length, seed, threads, bars)

@@ -14,6 +14,7 @@ from carshape.training.summary import Suspect
 from carshape.training.views import View, roll_spread, sort_into_views
 
 FEWEST_OBJECTS = 5
+_MOST_MIDDLES = 4  # a few fix the centre line, and each takes outputs of the networks
 _WILD = 0.15  # of the box's diagonal, from where the other landmarks put a point
 
 
@@ -49,6 +50,15 @@ class Plan:
     def of_pattern(self, pattern: int) -> list[Sample]:
         """Those to train on."""
         return [s for s in self.samples if self.views[s.view].pattern == pattern and s.item.photo not in self.held_out]
+
+    def middles(self, pattern: int) -> list[tuple[int, int]]:
+        """The widest left and right pairs of a view that mirrors itself, as indices into its landmarks."""
+        own, samples = self.landmarks[pattern].tolist(), self.of_pattern(pattern)
+        if self.views[samples[0].view].opposite != samples[0].view:
+            return []
+        shapes = np.array([sample.standard()[own] for sample in samples])
+        pairs = [(k, own.index(self.mirror[name])) for k, name in enumerate(own) if self.mirror[name] in own[k + 1 :]]
+        return sorted(pairs, key=lambda pair: -np.nansum(np.abs(np.diff(shapes[:, pair, 0]))))[:_MOST_MIDDLES]
 
     def aspects(self) -> tuple[float, float]:
         """The usual width over height of the boxes, and of the landmarks' bounds."""
