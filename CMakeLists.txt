@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24...4.0)
-project(carshape VERSION 0.3.0 LANGUAGES CXX)
+project(carshape VERSION 0.4.0 LANGUAGES CXX)
 
 option(CARSHAPE_TESTS "Build the C++ tests" OFF)
 option(CARSHAPE_BENCHMARKS "Build the C++ benchmarks" OFF)

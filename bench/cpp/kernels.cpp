@@ -9,7 +9,7 @@
 namespace carshape {
 namespace {
 
-constexpr Size kWindow{160, 112};  // the fine network's
+constexpr Size kWindow{160, 128};  // the fine network's
 
 const Model& model() {
   static const Model loaded = Model::load(CARSHAPE_MODEL);

@@ -9,7 +9,7 @@ namespace {
 
 inline Floats not_negative(Floats values) { return greater(values, Floats{}); }
 
-/// Some neighbours in the baseline's frame. The part of each inside the circle runs from `entry` to `exit` px along it.
+/// Some neighbours in the baseline's frame. Each is inside the circle from `entry` to `leaving` px along it.
 struct Chords {
   Chords(const PairJob& job, int first) {
     const int b = job.baseline;
@@ -25,7 +25,7 @@ struct Chords {
     miss = along * across_rate - across * along_rate;
     const Floats half_chord = root(not_negative(job.radius * job.radius - miss * miss));
     entry = not_negative(nearest - half_chord);
-    exit = lesser(load<Floats>(job.length + first), nearest + half_chord);
+    leaving = lesser(load<Floats>(job.length + first), nearest + half_chord);
   }
 
   void keep_band(const PairJob& job, int band) {
@@ -34,10 +34,10 @@ struct Chords {
                 end = band + 1 == job.along_bins ? 2 * job.radius : edge(band + 1);
     const Floats pace = 1 / (along_rate == 0 ? Floats{} + 1e-20F : along_rate);
     entry = greater(entry, lesser((start - along) * pace, (end - along) * pace));
-    exit = lesser(exit, greater((start - along) * pace, (end - along) * pace));
+    leaving = lesser(leaving, greater((start - along) * pace, (end - along) * pace));
   }
 
-  Floats along, across, along_rate, across_rate, nearest, miss, entry, exit;
+  Floats along, across, along_rate, across_rate, nearest, miss, entry, leaving;
 };
 
 /// Stretches of line, in bins. For a radial histogram, `low` and `high` run along the line from its place nearest to
@@ -56,21 +56,21 @@ inline int find_stretches(const PairJob& job, int band, const Stretches& out) {
     // Angle bin 0 is centred on parallel lines.
     Integers turn = truncate(load<Floats>(job.angle + i) - job.angle[job.baseline] + (job.angle_bins + 0.5F));
     for (int wraps = 0; wraps < 2; ++wraps) turn = turn >= job.angle_bins ? turn - job.angle_bins : turn;
-    store(out.row + i, c.exit > c.entry ? (turn * job.along_bins + band) * job.distance_bins : Integers{} - 1);
+    store(out.row + i, c.leaving > c.entry ? (turn * job.along_bins + band) * job.distance_bins : Integers{} - 1);
     if (job.radial) {
       store(out.low + i, per_px * (c.entry - c.nearest));
-      store(out.high + i, per_px * (c.exit - c.nearest));
+      store(out.high + i, per_px * (c.leaving - c.nearest));
       store(out.weight + i, per_px * c.miss * (per_px * c.miss));
       continue;
     }
     const float gain = job.folded ? per_px : per_px / 2, zero = job.folded ? 0 : bins / 2;
-    const Floats centre = zero + gain * (c.across + (c.entry + c.exit) / 2 * c.across_rate),
-                 reach = gain / 2 * (c.exit - c.entry) * c.across_rate;
+    const Floats centre = zero + gain * (c.across + (c.entry + c.leaving) / 2 * c.across_rate),
+                 reach = gain / 2 * (c.leaving - c.entry) * c.across_rate;
     // A line along a bin's edge, as a collinear one is, falls half on each side however its ends were rounded.
     const Floats half = greater(greater(reach, -reach), Floats{} + 0.01F);
     store(out.low + i, centre - half);
     store(out.high + i, centre + half);
-    store(out.weight + i, (c.exit - c.entry) / (2 * half));
+    store(out.weight + i, (c.leaving - c.entry) / (2 * half));
   }
   out.row[job.baseline] = -1;
   int kept = 0;
@@ -107,7 +107,8 @@ inline void add_pairs(const PairJob& job) {
           return job.radius / last * (within(inner, outer) + within(-outer, -inner));
         });
       } else if (job.folded) {
-        add_each([&](const auto& within, float weight) { return weight * (within(starts, ends) + within(-ends, -starts)); });
+        add_each(
+            [&](const auto& within, float weight) { return weight * (within(starts, ends) + within(-ends, -starts)); });
       } else {
         add_each([&](const auto& within, float weight) { return weight * within(starts, ends); });
       }

@@ -40,6 +40,7 @@ using ModestByteSums = ByteSums;
 #endif
 
 /// Rows x Vectors sums stay in registers while the terms stream past. Rows past the end repeat the last one.
+/// Inlined, it would share the registers with its caller, and spill.
 template <class Sums, int Rows, int Vectors, class Finish>
 [[gnu::noinline]] void multiply_strip(const Product& shared, int column, const Finish& shared_finish) {
   using Vector = typename Sums::Type;
@@ -51,7 +52,7 @@ template <class Sums, int Rows, int Vectors, class Finish>
     const int filled = lesser(Rows, p.row_count - first);
 #pragma GCC unroll 16
     for (int r = 0; r < Rows; ++r) a[r] = static_cast<const Word*>(p.a) + p.rows[first + lesser(r, filled - 1)];
-    const auto add_terms = [&](int from, int to, Vector(&sums)[Rows* Vectors]) {
+    const auto add_terms = [&](int from, int to, auto& sums) {
       const Word* b = static_cast<const Word*>(p.b) + from * p.width + column;
       for (int j = from; j < to; ++j, b += p.width) {
         const std::ptrdiff_t term = p.terms[j];

@@ -7,7 +7,7 @@ namespace carshape {
 namespace {
 
 using Doubles = double __attribute__((vector_size(4 * kWords)));
-constexpr int kSize = kWords / 2;
+constexpr int kDoubles = kWords / 2;
 
 inline void multiply_doubles(const double* a, int rows, int row_step, int terms, int term_step, const double* b,
                              int width, double* out) {
@@ -15,17 +15,17 @@ inline void multiply_doubles(const double* a, int rows, int row_step, int terms,
   for (int first = 0; first < rows; first += kRows) {
     const double* row[kRows];
     for (int r = 0; r < kRows; ++r) row[r] = a + lesser(first + r, rows - 1) * row_step;
-    for (int column = 0; column < width; column += kVectors * kSize) {
+    for (int column = 0; column < width; column += kVectors * kDoubles) {
       Doubles sums[kRows][kVectors] = {};
       for (int j = 0; j < terms; ++j) {
         for (int r = 0; r < kRows; ++r) {
           for (int v = 0; v < kVectors; ++v)
-            sums[r][v] += row[r][j * term_step] * load<Doubles>(b + j * width + column + v * kSize);
+            sums[r][v] += row[r][j * term_step] * load<Doubles>(b + j * width + column + v * kDoubles);
         }
       }
       for (int r = 0; r < kRows; ++r) {
         for (int v = 0; v < kVectors; ++v)
-          store(out + lesser(first + r, rows - 1) * width + column + v * kSize, sums[r][v]);
+          store(out + lesser(first + r, rows - 1) * width + column + v * kDoubles, sums[r][v]);
       }
     }
   }
@@ -38,8 +38,8 @@ inline void invert_root(double* matrix, int n, int width) {
     double* pivot = matrix + i * width;
     const double share = 1 / greater(pivot[i], 1.0), scale = __builtin_sqrt(share);
     double factors[kWidestRoot];
-    for (int c = 0; c < width; c += kSize) store(factors + c, share * load<Doubles>(pivot + c));
-    for (int c = 0; c < width; c += kSize) {
+    for (int c = 0; c < width; c += kDoubles) store(factors + c, share * load<Doubles>(pivot + c));
+    for (int c = 0; c < width; c += kDoubles) {
       const auto own = load<Doubles>(kColumns) == i - c;
       const Doubles step = own ? Doubles{} + 1 : load<Doubles>(pivot + c);
       store(pivot + c, scale * step);

@@ -1,4 +1,4 @@
-// RANSAC over partial shapes: generate, score, refine.
+// RANSAC over partial shapes: an earlier shape first, then the best hypothesis, each refined with soft weights.
 #include "shape/hypotheses.hpp"
 
 namespace carshape::shape {
@@ -27,8 +27,8 @@ Result fit_ransac(const Model& model, const Observations& observations, const Op
   std::vector<double> weights(observations.size(), kAgrees);
   priors.weigh(weights);
   Posterior posterior(model, observations, options, start);
-  if (posterior.design.rows() <= 4)
-    return fit_gaussian(model, observations, weights, options, start);  // nothing to outvote
+  const auto can_outvote = [&] { return posterior.design.rows() > 4; };  // a pose that collapses loses rows
+  if (!can_outvote()) return fit_gaussian(model, observations, weights, options, start);
 
   Result earlier;
   double earlier_score = -HUGE_VAL;
@@ -38,7 +38,7 @@ Result fit_ransac(const Model& model, const Observations& observations, const Op
     const auto supported = [&](const Site& site) {
       return *std::max_element(&weights[site.first], weights.data() + site.end) > 0.5;
     };
-    if (options.subsets == 0 ||
+    if (options.subsets == 0 || !can_outvote() ||
         (!options.keep_hypotheses && std::all_of(priors.sites.begin(), priors.sites.end(), supported)))
       return earlier;
   }

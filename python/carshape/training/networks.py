@@ -87,8 +87,8 @@ def designs(plan: Plan) -> dict[Role, Design]:
     return {
         Role.scout: Design((112, 96), scout, 8000, growth=0.5),
         Role.judge: Design(_window(96 * 64, box_aspect), judge, 14000),
-        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(targets), 16000),
-        Role.fine: Design(_window(160 * 128, shape_aspect**0.5), _hourglass(targets), 25000, parent=Role.coarse),
+        Role.coarse: Design(_window(96 * 64, box_aspect), _hourglass(targets), 14000),
+        Role.fine: Design(_window(160 * 128, shape_aspect**0.5), _hourglass(targets), 22000, parent=Role.coarse),
         Role.close: Design((_core.PANEL, _core.PANEL), close, 20000, batch=128, growth=0.7),
     }
 
