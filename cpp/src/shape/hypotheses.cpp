@@ -69,7 +69,8 @@ class Batch {
         members_(static_cast<std::size_t>(capacity_) * most_pivots()),
         pivots_(members_.size()) {
     design_.topRows(posterior.design.rows()) = posterior.design.cast<float>();
-    table_.topLeftCorner(posterior.design.rows(), 2) << posterior.target.cast<float>(), posterior.variance.cast<float>();
+    table_.col(0).head(posterior.design.rows()) = posterior.target.cast<float>();
+    table_.col(1).head(posterior.design.rows()) = posterior.variance.cast<float>();
     table_.col(2) = design_.rowwise().squaredNorm();
     covariances_.reserve(static_cast<std::size_t>(rows_) * std::min(rows_, 64));
   }

@@ -57,6 +57,8 @@ Affine robust_pose(const Model& model, const Observations& observations) {
   Affine best;
   double least = INFINITY;
   std::vector<double> residuals(total);
+  Points sites(total);
+  for (int i = 0; i < total; ++i) sites[i] = site(model.mean, observations[i]);
   for (int pair = 0, tried = 0; pair < total * total && tried < kPairs; ++pair) {
     const Observation &a = observations[pair % total], &b = observations[(pair + total / 2 + pair / total) % total];
     const Point source = site(model.mean, b) - site(model.mean, a), target = b.position - a.position;
@@ -66,7 +68,7 @@ Affine robust_pose(const Model& model, const Observations& observations) {
         Affine::similarity((1 / dot(source, source)) * Point{dot(source, target), cross(source, target)})
             .pinned(site(model.mean, a), a.position);
     for (int i = 0; i < total; ++i) {
-      const Point miss = pose(site(model.mean, observations[i])) - observations[i].position;
+      const Point miss = pose(sites[i]) - observations[i].position;
       residuals[i] = dot(miss, miss);
     }
     if (std::count_if(residuals.begin(), residuals.end(), [&](double residual) { return residual < least; }) >
