@@ -29,7 +29,9 @@ struct Chords {
   }
 
   void keep_band(const PairJob& job, int band) {
-    const auto edge = [&](int n) { return job.radius * (2.0F * n / job.along_bins - 1); };
+    const auto edge = [&](int n) {
+      return job.radius * static_cast<float>(2 * n - job.along_bins) / static_cast<float>(job.along_bins);
+    };
     const float start = band == 0 ? -2 * job.radius : edge(band),
                 end = band + 1 == job.along_bins ? 2 * job.radius : edge(band + 1);
     const Floats pace = 1 / (along_rate == 0 ? Floats{} + 1e-20F : along_rate);
@@ -50,11 +52,11 @@ struct Stretches {
 /// Returns how many are not empty.
 inline int find_stretches(const PairJob& job, int band, const Stretches& out) {
   const auto bins = static_cast<float>(job.distance_bins), per_px = bins / job.radius;
+  const float half_turn = static_cast<float>(job.angle_bins) + 0.5F;  // and half a bin: bin 0 is centred on parallels
   for (int i = 0; i < job.count; i += kWords) {
     Chords c(job, i);
     if (job.along_bins > 1) c.keep_band(job, band);
-    // Angle bin 0 is centred on parallel lines.
-    Integers turn = truncate(load<Floats>(job.angle + i) - job.angle[job.baseline] + (job.angle_bins + 0.5F));
+    Integers turn = truncate(load<Floats>(job.angle + i) - job.angle[job.baseline] + half_turn);
     for (int wraps = 0; wraps < 2; ++wraps) turn = turn >= job.angle_bins ? turn - job.angle_bins : turn;
     store(out.row + i, c.leaving > c.entry ? (turn * job.along_bins + band) * job.distance_bins : Integers{} - 1);
     if (job.radial) {
