@@ -52,6 +52,11 @@ struct BlockJob {
   float* blocks;  // with kLanes floats to spare
 };
 
+/// So many rows multiply only zeros in so many terms.
+struct Blank {
+  int rows = 0, terms = 0;
+};
+
 /// sums[i][n] = sum over j of a[rows[i] + terms[j]] * b[j][n], in 32-bit words: one float, two 16-bit integers, or four
 /// bytes of which those in `a` are from 0 to 127. The two tables make it a convolution, a plain product or a transposed
 /// one.
@@ -61,6 +66,7 @@ struct Product {
   int row_count, term_count;
   const void* b;
   int width;
+  Blank blank_start{}, blank_end{};  // of the first rows and terms, and of the last: a map's top and bottom borders
 };
 
 struct Destination {

@@ -11,13 +11,24 @@ constexpr float kHiddenUnit = 1 << kHiddenBits, kValueUnit = 1 << kValueBits;
 /// Finishes a layer's sums, in units of the result's last bit.
 template <class Sums, class Out>
 void run_layer(const Product& product, const Activation& shared, Out* out) {
-  constexpr float kTop = sizeof(Out) == 1 ? 127 : 32767, kUnit = sizeof(Out) == 1 ? kHiddenUnit : kValueUnit;
-  const Floats low = Floats{} + (shared.rectify ? 0 : -kTop), high = Floats{} + kTop;
-  multiply<Sums>(product, [=, job = shared, width = product.width](int cell, int c, Integers sum) {
-    Floats values = to_floats(sum) * load<Floats>(job.scales + c) +
-                    to_floats(widen(job.bias + (job.placed_bias ? cell * width : 0) + c)) * (kUnit / kValueUnit);
-    if (job.skip != nullptr) values += to_floats(widen(job.skip + job.skip_places[cell] + c)) * (kUnit / kHiddenUnit);
-    narrow(out + job.places[cell] + c, rounded(lesser(greater(values, low), high)));
+  constexpr int kTop = sizeof(Out) == 1 ? 127 : 32767;
+  constexpr float kUnit = sizeof(Out) == 1 ? kHiddenUnit : kValueUnit;
+  multiply<Sums>(product, [out, job = shared, low = shared.rectify ? 0 : -kTop,
+                           bias_step = shared.placed_bias ? product.width : 0]<int Vectors>(
+                              int cell, int column, const Integers(&sums)[Vectors]) {
+    Floats values[Vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      const int c = column + v * kWords;
+      values[v] = add_product(to_floats(sums[v]) * load<Floats>(job.scales + c),
+                              to_floats(widen(job.bias + cell * bias_step + c)), Floats{} + kUnit / kValueUnit);
+    }
+    if (job.skip != nullptr) {
+      const std::int8_t* skip = job.skip + job.skip_places[cell] + column;
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) values[v] += to_floats(widen(skip + v * kWords)) * (kUnit / kHiddenUnit);
+    }
+    round_into(out + job.places[cell] + column, values, low);
   });
 }
 

@@ -176,7 +176,25 @@ inline float total(const Floats* parts) {
 /// To the nearest whole number, for values under 2^22.
 inline Integers rounded(Floats values) { return (Integers)(values + 0x1.8p23F) - 0x4b400000; }
 
-/// Only training multiplies floats, so fusing here does not make the levels' fits differ.
+/// Rounds some registers into neighbouring narrow integers, from `low` to the largest that fits.
+template <class Narrow, int Vectors>
+inline void round_into(Narrow* out, const Floats (&values)[Vectors], int low) {
+  const Floats high = Floats{} + (sizeof(Narrow) == 1 ? 127.0F : 32767.0F);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  static_assert(Vectors == 2);
+  const auto whole = [&](int v) { return _mm256_cvtps_epi32(_mm256_min_ps(values[v], high)); };
+  const __m256i shorts = _mm256_max_epi16(_mm256_permute4x64_epi64(_mm256_packs_epi32(whole(0), whole(1)), 0xd8),
+                                          _mm256_set1_epi16(static_cast<std::int16_t>(low)));
+  if constexpr (sizeof(Narrow) == 2) return store(out, shorts);
+  store(out, _mm_packs_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1)));
+#else
+#pragma GCC unroll 4
+  for (int v = 0; v < Vectors; ++v)
+    narrow(out + v * kWords, rounded(lesser(greater(values[v], Floats{} + static_cast<float>(low)), high)));
+#endif
+}
+
+/// Some levels fuse the two steps. Fits use it only where the product is exact, so that theirs do not differ.
 inline Floats add_product(Floats sum, Floats a, Floats b) {
 #if defined(__AVX512F__)
   return _mm512_fmadd_ps(a, b, sum);

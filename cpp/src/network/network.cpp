@@ -37,6 +37,8 @@ Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps) {
     const int first = (in.place(0, y) - in.place(0, 0)) / kPerWord;
     for (int i = 0; i < width * in.channels / kPerWord; ++i) step.terms.push_back(first + i);
   }
+  if (reach > 0) step.above = {out.columns, count(step.terms) / height};
+  if ((out.rows - 1) * layer.stride + reach == in.rows) step.below = step.above;
   step.weight_count = count(step.terms) * kPerWord * out.channels;
   step.bias_count = (layer.placed_bias ? out.cells() : 1) * out.channels;
   return step;
@@ -119,7 +121,7 @@ Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters,
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
     kernel.run_layer(
         {values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
-         &parameters[i].weights[set * step.weight_count], layer.channels},
+         &parameters[i].weights[set * step.weight_count], layer.channels, step.above, step.below},
         {&parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
          layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(), layer.placed_bias,
          layer.rectify, parameters[i].modest, values, i + 1 == count(plan.steps) ? output : nullptr});

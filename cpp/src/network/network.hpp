@@ -58,6 +58,7 @@ struct Plan {
     std::vector<int> rows, terms;  // in 32-bit words
     std::vector<int> places, skip_places;
     int weight_count = 0, bias_count = 0;  // of one variant
+    Blank above{}, below{};
   };
 
   Plan() = default;
