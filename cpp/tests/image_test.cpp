@@ -48,6 +48,33 @@ TEST(Warp, AveragesFineStripesAway) {
   }
 }
 
+TEST(Warp, ShrinksByTheMeansOfBlocks) {
+  const Grey image = noise_image({1000, 70});
+  for (const int across : {1, 2, 3, 4, 6, 8, 9, 10}) {
+    for (int down = 1; down <= 4; ++down) {
+      Grey window = warp(image.view(), Affine::scaling(across, down, {(across - 1) / 2.0, (down - 1) / 2.0}), {96, 16});
+      for (int i = 0; i < 96 * 16; ++i) {
+        double sum = 0;
+        for (int p = 0; p < across * down; ++p)
+          sum += image.pixels[(i / 96 * down + p / across) * image.stride + i % 96 * across + p % across];
+        ASSERT_NEAR(window.row(i / 96)[i % 96], sum / (across * down), 0.5) << across << " x " << down;
+      }
+    }
+  }
+}
+
+// An upright edge gives each row of quads the same gradient lengths, so only the weights across are left.
+TEST(Features, AnEdgeIsSharedAmongCellsByATriangle) {
+  Grey image({64, 32});
+  for (int y = 0; y < 32; ++y) std::fill_n(image.row(y) + 33, 31, 200);  // its gradients fill the quad at x = 32 and 33
+  const FeatureMap map = cell_features(image);
+  const auto share = [&](int column) { return square(map.values[map.place(column, 4) + kLanes - 1] / 255.0); };
+  constexpr double kWhole = 1200 / (1200 + 108.0);  // the edge's energy in 3 x 3 cells, beside the floor of flat ones
+  EXPECT_NEAR(share(7), 0.25 * kWhole, 0.01);
+  EXPECT_NEAR(share(8), 0.75 * kWhole, 0.01);
+  EXPECT_EQ(share(6) + share(9), 0);
+}
+
 TEST(Features, APanelInAStripIsDescribedAsItIsAlone) {
   const Grey image = noise_image({200, 100});
   const Points centres{{40.5, 50.5}, {150.5, 30.5}, {90.5, 70.5}};

@@ -1,6 +1,5 @@
 #include "carshape/hog.hpp"
 
-#include <array>
 #include <numbers>
 
 #include "buffer.hpp"
@@ -37,20 +36,19 @@ const VoteTable& paper_votes() {
 }
 
 struct Pooling {
+  void (*kernel)(const CellJob&);
   const VoteTable& votes;
-  const float* weights;
   int span, step, first, panel = 0;
-  bool triangle = false;
 };
 
 /// The result lives until this thread's next call.
 const float* pool(const ImageView& grey, const Pooling& pooling, int columns, int rows) {
   thread_local Buffer<std::uint8_t> scratch;
   thread_local Buffer<float> cells;
-  kernels().pool_cells({grey.data, grey.width, grey.height, grey.row_stride, pooling.votes.data(), pooling.weights,
-                        pooling.span, pooling.step, pooling.first, columns, rows, pooling.triangle, pooling.panel,
-                        room(scratch, static_cast<std::size_t>(kCellScratch) * (grey.width + 64)),
-                        room(cells, static_cast<std::size_t>(columns) * rows * kLanes)});
+  pooling.kernel({grey.data, grey.width, grey.height, grey.row_stride, pooling.votes.data(), pooling.span, pooling.step,
+                  pooling.first, columns, rows, pooling.panel,
+                  room(scratch, static_cast<std::size_t>(kCellScratch) * (grey.width + 64)),
+                  room(cells, static_cast<std::size_t>(columns) * rows * kLanes)});
   return cells.data();
 }
 
@@ -63,10 +61,9 @@ hog::Blocks normalised_blocks(const ImageView& grey, const hog::Options& options
       std::max(0, rows - reach), std::max(0, columns - reach), options.block * options.block * options.bins, {}};
   const std::size_t size = static_cast<std::size_t>(out.rows) * out.columns * out.length;
   if (size == 0) return out;
-  const std::vector<float> flat(span, 1);
   const VoteTable custom = options.bins == 9 ? VoteTable() : vote_table(options.bins, 0);
-  const float* cells =
-      pool(grey, {options.bins == 9 ? paper_votes() : custom, flat.data(), span, step, first}, columns, rows);
+  const float* cells = pool(
+      grey, {kernels().pool_squares, options.bins == 9 ? paper_votes() : custom, span, step, first}, columns, rows);
   out.values.resize(size + kLanes);
   const auto floor = static_cast<float>(square(kVoteUnit * options.cell * options.cell));  // one grey level a pixel
   kernels().normalise_blocks(
@@ -85,12 +82,11 @@ void append_bytes(const std::vector<float>& values, std::uint8_t* out) {
 
 FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) {
   static const VoteTable votes = vote_table(9, 6);
-  static constexpr std::array<float, 4> kTriangle{1, 3, 3, 1};
-  constexpr float kFloor = 9 * 64 * 4 * kVoteUnit * 3;  // 3 x 3 cells whose gradients are three grey levels
+  constexpr float kFloor = 9 * 4 * kVoteUnit * 3;  // 3 x 3 cells whose gradients are three grey levels
   thread_local Buffer<float> scratch;
   FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}, tints_of(colours)};
   map.values.resize(map.place(0, map.rows));
-  const float* cells = pool(window.view(), {votes, kTriangle.data(), 4, 2, -1, panel, true}, map.columns, map.rows);
+  const float* cells = pool(window.view(), {kernels().pool_triangles, votes, 4, 2, -1, panel}, map.columns, map.rows);
   kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
                             room(scratch, 2UL * (map.columns + kLanes + 1)), map.values.data());
   return map;

@@ -26,23 +26,23 @@ inline void describe_row(const std::uint8_t* above, const std::uint8_t* row, con
   for (int x = 0; panel > 0 && x < width; x += panel) lengths[x] = lengths[x + panel - 1] = 0;
 }
 
-using Votes = std::uint16_t __attribute__((vector_size(4 * kWords)));
-
 /// A register of the votes of a quad's left or right pixel. The widest holds the next quad's too.
-inline Votes pixel_votes(const std::uint32_t* lengths, const std::uint32_t* directions, int side,
-                         const std::uint16_t* votes) {
+inline Halves pixel_votes(const std::uint32_t* lengths, const std::uint32_t* directions, int side,
+                          const std::uint16_t* votes) {
 #if defined(__AVX512F__)
   const Integers order = Integers{0, 0, 0, 0, 0, 0, 0, 0, 2, 2, 2, 2, 2, 2, 2, 2} + side;
   const __m512i own = _mm512_castsi256_si512(load<__m256i>(votes + directions[side]));
-  return (Votes)_mm512_maskz_permutexvar_epi32(0xffff, (__m512i)order, _mm512_castsi128_si512(load<__m128i>(lengths))) *
-         (Votes)_mm512_maskz_inserti64x4(0xff, own, load<__m256i>(votes + directions[side + 2]), 1);
+  return (Halves)_mm512_maskz_permutexvar_epi32(0xffff, (__m512i)order,
+                                                _mm512_castsi128_si512(load<__m128i>(lengths))) *
+         (Halves)_mm512_maskz_inserti64x4(0xff, own, load<__m256i>(votes + directions[side + 2]), 1);
 #else
-  return (Votes)(Integers{} + static_cast<int>(lengths[side])) * load<Votes>(votes + directions[side]);
+  return (Halves)(Integers{} + static_cast<int>(lengths[side])) * load<Halves>(votes + directions[side]);
 #endif
 }
 
 inline void vote_quads(const std::uint32_t* lengths, const std::uint32_t* directions, int pitch, int quad_count,
                        const std::uint16_t* votes, std::uint16_t* quads) {
+#pragma GCC unroll 4
   for (int q = 0; q < quad_count; q += greater(1, 2 * kWords / kLanes)) {
     for (int lane = 0; lane < kLanes; lane += 2 * kWords) {
       const auto vote = [&](int i, int side) { return pixel_votes(lengths + i, directions + i, side, votes + lane); };
@@ -50,74 +50,117 @@ inline void vote_quads(const std::uint32_t* lengths, const std::uint32_t* direct
             vote(2 * q, 0) + vote(2 * q, 1) + vote(pitch + 2 * q, 0) + vote(pitch + 2 * q, 1));
     }
   }
-  for (int lane = 0; lane < kLanes; ++lane) quads[lane - kLanes] = quads[quad_count * kLanes + lane] = 0;
+  __builtin_memset(quads - kLanes, 0, 2 * kLanes);
+  __builtin_memset(quads + quad_count * kLanes, 0, 2 * kLanes);
 }
 
-/// A Span of 0 stands for any. `quads` may be read up to one quad past either end, where it holds zeros.
+/// A Span of 0 stands for any.
 template <int Span>
 void pool_row(const CellJob& job, const std::uint16_t* quads, float* pooled) {
   const int span = Span != 0 ? Span : job.span, step = job.step, columns = job.columns;
-  const float* __restrict weights = job.weights;
   quads += job.first * kLanes;
   for (int j = 0; j < columns; ++j, quads += step * kLanes) {
     for (int lane = 0; lane < kLanes; lane += kWords) {
-      Floats sum = weights[0] * to_floats(widen(quads + lane));
-      for (int v = 1; v < span; ++v) sum += weights[v] * to_floats(widen(quads + v * kLanes + lane));
-      store(pooled + j * kLanes + lane, sum);
+      Integers sum = widen(quads + lane);
+      for (int v = 1; v < span; ++v) sum += widen(quads + v * kLanes + lane);
+      store(pooled + j * kLanes + lane, to_floats(sum));
     }
   }
 }
 
-/// The networks' weights, 1 3 3 1, in integers. The sums are the same.
-inline void pool_triangle(const CellJob& job, const std::uint16_t* quads, float* pooled) {
-  const int columns = job.columns;
-  for (int lane = 0; lane < kLanes; lane += kWords) {
-    const std::uint16_t* quad = quads - kLanes + lane;
-    Integers rising = widen(quad) + 3 * widen(quad + kLanes);
-    for (int j = 0; j < columns; ++j) {
-      quad += 2 * kLanes;
-      const Integers first = widen(quad), second = widen(quad + kLanes), both = first + second;
-      store(pooled + j * kLanes + lane, to_floats(rising + both + first + first));
-      rising = both + second + second;
-    }
+/// Makes a job's rows of quads, in order from `first`.
+class QuadRows {
+ public:
+  QuadRows(const CellJob& job, int first)
+      : job_(job),
+        pitch_((job.width + 63) & ~31),
+        y_(2 * first),
+        lengths_(reinterpret_cast<std::uint32_t*>(job.scratch)),
+        copies_(job.scratch + 16 * pitch_ + 32) {
+    for (int y = y_ - 1; y < y_ + 3; ++y) fetch(y);
   }
-}
 
-inline void pool_cells(const CellJob& job) {
-  const int pitch = (job.width + 63) & ~31, quad_count = job.width / 2, row_length = job.columns * kLanes;
-  auto* pooled = reinterpret_cast<float*>(job.scratch);
-  auto* lengths = reinterpret_cast<std::uint32_t*>(pooled + 8 * pitch);
-  std::uint32_t* directions = lengths + 2 * pitch;
-  std::uint16_t* quads = reinterpret_cast<std::uint16_t*>(directions + 2 * pitch) + kLanes;
-  std::uint8_t* ring = reinterpret_cast<std::uint8_t*>(quads + 8 * pitch) + 32;
-  const auto copy_of = [&](int y) { return ring + (y & 7) * pitch; };
-  const auto fetch = [&](int y) {
-    const std::uint8_t* row = job.grey + greater(0, lesser(y, job.height - 1)) * job.stride;
-    __builtin_memcpy(copy_of(y), row, job.width);
+  /// One of six spare rows. Each has room for a row of quads, with one more at either end, which `next` clears.
+  std::uint16_t* spare(int index) const {
+    return reinterpret_cast<std::uint16_t*>(copies_ + (8 + 16 * index) * pitch_ + 32);
+  }
+
+  void next(std::uint16_t* quads) {
+    std::uint32_t* directions = lengths_ + 2 * pitch_;
+    for (int half = 0; half < 2; ++half, ++y_) {
+      fetch(y_ + 3);  // well ahead, so that the copy has landed before it is read
+      describe_row(copy_of(y_ - 1), copy_of(y_), copy_of(y_ + 1), job_.width, job_.panel, lengths_ + half * pitch_,
+                   directions + half * pitch_);
+    }
+    vote_quads(lengths_, directions, pitch_, job_.width / 2, job_.votes, quads);
+  }
+
+ private:
+  std::uint8_t* copy_of(int y) const { return copies_ + (y & 7) * pitch_; }
+
+  void fetch(int y) const {
+    const std::uint8_t* row = job_.grey + greater(0, lesser(y, job_.height - 1)) * job_.stride;
+    __builtin_memcpy(copy_of(y), row, job_.width);
     copy_of(y)[-1] = row[0];
-    copy_of(y)[job.width] = row[job.width - 1];
-  };
-  const int first = greater(job.first, 0),
+    copy_of(y)[job_.width] = row[job_.width - 1];
+  }
+
+  const CellJob job_;
+  int pitch_, y_;
+  std::uint32_t* lengths_;
+  std::uint8_t* copies_;
+};
+
+inline void pool_squares(const CellJob& job) {
+  const int row_length = job.columns * kLanes, first = job.first,
             end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
-  for (int y = 2 * first - 1; y < 2 * first + 3; ++y) fetch(y);
+  QuadRows source(job, first);
+  auto* pooled = reinterpret_cast<float*>(source.spare(1));
   for (int q = first; q < end; ++q) {
-    for (int half = 0, y = 2 * q; half < 2; ++half, ++y) {
-      fetch(y + 3);  // well ahead, so that the copy has landed before it is read
-      describe_row(copy_of(y - 1), copy_of(y), copy_of(y + 1), job.width, job.panel, lengths + half * pitch,
-                   directions + half * pitch);
-    }
-    vote_quads(lengths, directions, pitch, quad_count, job.votes, quads);
-    (job.triangle ? pool_triangle : job.span == 4 ? pool_row<4> : pool_row<0>)(job, quads, pooled);
+    source.next(source.spare(0));
+    (job.span == 4 ? pool_row<4> : pool_row<0>)(job, source.spare(0), pooled);
     for (int i = lesser((q - job.first) / job.step, job.rows - 1); i >= 0; --i) {
       const int u = q - job.first - i * job.step;
       if (u >= job.span) break;
       float* row = job.cells + static_cast<std::ptrdiff_t>(i) * row_length;
-      const float weight = job.weights[u];
-      const bool fresh = u == 0 || q == first;
+      const bool fresh = u == 0;
       for (int x = 0; x < row_length; x += kWords) {
-        store(row + x, (fresh ? Floats{} : load<Floats>(row + x)) + weight * load<Floats>(pooled + x));
+        store(row + x, (fresh ? Floats{} : load<Floats>(row + x)) + load<Floats>(pooled + x));
       }
     }
+  }
+}
+
+/// (a + 3b + 3c + d) / 8, by means of pairs, which never leave 16 bits.
+inline Halves triangle(const std::uint16_t* a, const std::uint16_t* b, const std::uint16_t* c, const std::uint16_t* d) {
+  const Halves middle = mean(load<Halves>(b), load<Halves>(c));
+  return mean(mean(mean(load<Halves>(a), load<Halves>(d)), middle), middle);
+}
+
+inline void pool_triangles(const CellJob& job) {
+  QuadRows source(job, 0);
+  const auto quads = [&](int q) { return source.spare(q & 3); };
+  const int length = job.width / 2 * kLanes, columns = job.columns;
+  std::uint16_t *tall = source.spare(4), *means = source.spare(5);
+  const auto make = [&](int q) {
+    if (q >= 0 && q < job.height / 2) return source.next(quads(q));
+    __builtin_memset(quads(q) - kLanes, 0, 2 * (length + 2 * kLanes));
+  };
+  make(-1);
+  make(0);
+  for (int i = 0; i < job.rows; ++i) {
+    make(2 * i + 1);
+    make(2 * i + 2);
+    const std::uint16_t *a = quads(2 * i - 1), *b = quads(2 * i), *c = quads(2 * i + 1), *d = quads(2 * i + 2);
+    for (int x = -kLanes; x < length + kLanes; x += 2 * kWords) store(tall + x, triangle(a + x, b + x, c + x, d + x));
+    float* cells = job.cells + static_cast<std::ptrdiff_t>(i) * columns * kLanes;
+    for (int j = 0; j < columns; ++j) {
+      for (int lane = 0; lane < kLanes; lane += 2 * kWords) {
+        const std::uint16_t* quad = tall + 2 * j * kLanes + lane;
+        store(means + j * kLanes + lane, triangle(quad - kLanes, quad, quad + kLanes, quad + 2 * kLanes));
+      }
+    }
+    for (int x = 0; x < columns * kLanes; x += kWords) store(cells + x, to_floats(widen(means + x)));
   }
 }
 

@@ -28,21 +28,19 @@ struct ColourSource {
   std::ptrdiff_t row_stride, pixel_stride, channel_stride;
 };
 
-/// Cell (i, j) is the sum over u, v < span of weights[u] * weights[v] * quad(i * step + u + first, j * step + v +
-/// first), where a quad is the histogram of 2 x 2 px.
+/// Cell (i, j) pools span x span quads from quad (i * step + first, j * step + first). A quad is the histogram of 2 x 2
+/// px.
 struct CellJob {
   const std::uint8_t* grey;
   int width, height;
   std::ptrdiff_t stride;
   const std::uint16_t* votes;  // kDirections x kLanes
-  const float* weights;
   int span, step, first, columns, rows;
-  bool triangle;          // the weights are 1 3 3 1, the step is 2 and `first` is -1: a case with a faster kernel
   int panel;              // if not 0, the image is panels of this width, and no gradient crosses a seam
   std::uint8_t* scratch;  // kCellScratch * (width + 64) bytes
   float* cells;           // rows x columns x kLanes
 };
-inline constexpr int kCellScratch = 80;
+inline constexpr int kCellScratch = 128;
 
 /// Block (i, j) joins side x side cells, `spacing` apart, from cell (i, j).
 struct BlockJob {
@@ -128,7 +126,10 @@ struct Kernels {
   void (*sample_colours)(const ColourSource& image, const float* corners, std::uint8_t* out, int stride);
   /// `count` is a multiple of kLanes.
   void (*to_tints)(const std::uint8_t* colours, int count, std::uint8_t* tints);
-  void (*pool_cells)(const CellJob& job);
+  /// A cell is the sum of its quads.
+  void (*pool_squares)(const CellJob& job);
+  /// A cell is their mean with weights of 1 3 3 1 each way. The span is 4, the step 2 and `first` -1.
+  void (*pool_triangles)(const CellJob& job);
   void (*normalise_cells)(const float* cells, int columns, int rows, int panel, float floor, float* scratch,
                           std::uint8_t* out);
   void (*normalise_blocks)(const BlockJob& job);

@@ -24,6 +24,7 @@ inline constexpr int kWords = 4, kRegisters = 16;
 
 using Floats = float __attribute__((vector_size(4 * kWords)));
 using Integers = std::int32_t __attribute__((vector_size(4 * kWords)));
+using Halves = std::uint16_t __attribute__((vector_size(4 * kWords)));
 
 template <class Vector>
 inline Vector load(const void* source) {
@@ -45,6 +46,21 @@ inline Value lesser(Value a, Value b) {
 template <class Value>
 inline Value greater(Value a, Value b) {
   return a > b ? a : b;
+}
+
+/// Rounded up.
+inline Halves mean(Halves a, Halves b) {
+#if defined(__AVX512F__)
+  return (Halves)_mm512_avg_epu16((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+  return (Halves)_mm256_avg_epu16((__m256i)a, (__m256i)b);
+#elif defined(__SSE2__)
+  return (Halves)_mm_avg_epu16((__m128i)a, (__m128i)b);
+#elif defined(__aarch64__)
+  return vrhaddq_u16(a, b);
+#else
+  return (a | b) - ((a ^ b) >> 1);
+#endif
 }
 
 /// Each word of `sum` gains the dot product of the two 16-bit halves of the matching words.
@@ -87,9 +103,8 @@ inline Integers add_byte_products(Integers sum, Integers a, Integers b) {
                                vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y)));
 #else
   using Signed = std::int16_t __attribute__((vector_size(4 * kWords)));
-  using Unsigned = std::uint16_t __attribute__((vector_size(4 * kWords)));
-  const auto even = (Integers)((Signed)((Unsigned)b << 8) >> 8), odd = (Integers)((Signed)b >> 8);
-  return add_short_products(add_short_products(sum, a & 0xff00ff, even), (Integers)((Unsigned)a >> 8), odd);
+  const auto even = (Integers)((Signed)((Halves)b << 8) >> 8), odd = (Integers)((Signed)b >> 8);
+  return add_short_products(add_short_products(sum, a & 0xff00ff, even), (Integers)((Halves)a >> 8), odd);
 #endif
 }
 

@@ -52,40 +52,52 @@ inline void to_grey(const std::uint8_t* pixels, int channels, int count, std::ui
   (channels == 3 ? to_grey<3> : to_grey<4>)(pixels, count, grey);
 }
 
-template <int Taps>
+/// Each sum takes `Width` neighbouring pixels, one or two, from every row.
+template <int Taps, int Width>
 void add_rows(const std::uint8_t* const* rows, int count, std::uint16_t* __restrict sums) {
   const auto add = [&](int first, int length) {
     for (int x = first; x < first + length; ++x) {
       std::uint16_t sum = 0;
-      for (int tap = 0; tap < Taps; ++tap) sum = static_cast<std::uint16_t>(sum + rows[tap][x]);
+      for (int tap = 0; tap < Taps; ++tap) {
+        const std::uint16_t pixels = Width == 1 ? rows[tap][x] : load<std::uint16_t>(rows[tap] + 2 * x);
+        sum = static_cast<std::uint16_t>(sum + (pixels & 255) + (pixels >> 8));
+      }
       sums[x] = sum;
     }
   };
   if (count < 16) return add(0, count);
   if (count < 64) return in_runs<16>(count, [&](int first) { add(first, 16); });
-  in_runs<64>(count, [&](int first) { add(first, 64); });
+  in_runs<64 / Width>(count, [&](int first) { add(first, 64 / Width); });
 }
 
-/// A Factor of 0 stands for any. Both arrays have room for `count` rounded up to 64.
-template <int Factor>
-void add_columns(const std::uint16_t* __restrict sums, int factor, int taps, int count, std::uint8_t* __restrict out) {
-  const int step = Factor != 0 ? Factor : factor;
-  const float share = 1.0F / static_cast<float>(step * taps);
-  for (int x = 0; x < (Factor != 0 ? (count + 63) & ~63 : count); ++x) {
-    int sum = 0;
-    for (int i = 0; i < step; ++i) sum += sums[x * step + i];
-    out[x] = static_cast<std::uint8_t>(static_cast<int>(static_cast<float>(sum) * share + 0.5F));
+/// The mean of each `Step` sums, which hold from 2 to 32 pixels in all. Both arrays have room for `count` rounded up
+/// to 64.
+template <int Step>
+void average_columns(const std::uint16_t* __restrict sums, int pixels, int count, std::uint8_t* __restrict out) {
+  const auto share = static_cast<std::uint16_t>((65535 + pixels) / pixels);
+  for (int x = 0; x < ((count + 4 * kWords - 1) & -(4 * kWords)); ++x) {
+    auto sum = static_cast<std::uint16_t>(pixels / 2);
+    for (int i = 0; i < Step; ++i) sum = static_cast<std::uint16_t>(sum + sums[x * Step + i]);
+    out[x] = static_cast<std::uint8_t>(std::uint32_t{sum} * share >> 16);
   }
 }
 
 inline void shrink_row(const std::uint8_t* const* rows, int taps, int factor, int count, std::uint16_t* scratch,
                        std::uint8_t* out) {
-  static constexpr decltype(&add_rows<1>) kRows[] = {add_rows<1>, add_rows<2>, add_rows<3>, add_rows<4>};
-  static constexpr decltype(&add_columns<0>) kColumns[] = {add_columns<0>, add_columns<1>, add_columns<2>,
-                                                           add_columns<3>, add_columns<4>, add_columns<0>,
-                                                           add_columns<6>, add_columns<0>, add_columns<8>};
-  kRows[taps - 1](rows, count * factor, scratch);
-  kColumns[factor <= 8 ? factor : 0](scratch, factor, taps, count, out);
+  static constexpr decltype(&add_rows<1, 1>) kRows[2][kMaxTaps] = {
+      {add_rows<1, 1>, add_rows<2, 1>, add_rows<3, 1>, add_rows<4, 1>},
+      {add_rows<1, 2>, add_rows<2, 2>, add_rows<3, 2>, add_rows<4, 2>}};
+  static constexpr decltype(&average_columns<1>) kColumns[] = {average_columns<1>, average_columns<2>,
+                                                               average_columns<3>, average_columns<4>};
+  const int paired = 1 - factor % 2, step = factor >> paired, pixels = factor * taps;
+  kRows[paired][taps - 1](rows, count * step, scratch);
+  if (step <= 4) return kColumns[step - 1](scratch, pixels, count, out);
+  const float share = 1.0F / static_cast<float>(pixels);
+  for (int x = 0; x < count; ++x) {
+    int sum = 0;
+    for (int i = 0; i < step; ++i) sum += scratch[x * step + i];
+    out[x] = static_cast<std::uint8_t>(static_cast<int>(static_cast<float>(sum) * share + 0.5F));
+  }
 }
 
 inline void pair_rows(const std::uint8_t* __restrict upper, const std::uint8_t* __restrict lower, int count,
@@ -99,37 +111,52 @@ inline void pair_rows(const std::uint8_t* __restrict upper, const std::uint8_t* 
 }
 
 inline void sample_tile(const PairedPatch& patch, const float* corners, std::uint8_t* out, int stride) {
-  constexpr int kPixels = kTile * kTile;
-  alignas(64) std::uint32_t places[kPixels], across[kPixels], down[kPixels], quads[kPixels];
+  constexpr int kPixels = kTile * kTile, kParts = kTile / kWords;
+  constexpr int kAhead = 3;  // rows, so that loads overlap arithmetic, and stores have landed before they are read
+  alignas(64) std::uint32_t places[kPixels], fractions[kPixels], quads[kPixels];
   const Integers last_x = Integers{} + ((patch.width - 1) << 16), last_y = Integers{} + ((patch.height - 1) << 16);
-  for (int column = 0; column < kTile; column += kWords) {
-    const Floats u = (ramp() + static_cast<float>(column)) / kTile;
+  Integers x[kParts], y[kParts], x_step[kParts], y_step[kParts];
+  for (int p = 0; p < kParts; ++p) {
+    const Floats u = (ramp() + static_cast<float>(p * kWords)) / kTile;
     const auto between = [&](int first) {
       return (corners[first] + u * (corners[first + 2] - corners[first])) * 65536;
     };
-    Integers x = truncate(between(0)), y = truncate(between(1));
-    const Integers x_step = truncate((between(4) - between(0)) / kTile),
-                   y_step = truncate((between(5) - between(1)) / kTile);
-    for (int i = column; i < kPixels; i += kTile, x += x_step, y += y_step) {
-      const Integers inside_x = lesser(greater(x + 128, Integers{}), last_x),
-                     inside_y = lesser(greater(y + 128, Integers{}), last_y);
-      const Integers right = inside_x >> 8 & 255;
-      store(places + i, add_short_products(inside_x >> 16, inside_y >> 16, Integers{} + patch.stride));
-      store(across + i, (right << 16) + 256 - right);
-      store(down + i, inside_y >> 9 & 127);
+    x[p] = truncate(between(0)) + 128;
+    y[p] = truncate(between(1)) + 128;
+    x_step[p] = truncate((between(4) - between(0)) / kTile);
+    y_step[p] = truncate((between(5) - between(1)) / kTile);
+  }
+  const Integers row_step = Integers{} + patch.stride;
+  const auto locate = [&](int row) {
+    for (int p = 0, i = row * kTile; p < kParts; ++p, i += kWords) {
+      const Integers inside_x = lesser(greater(x[p], Integers{}), last_x),
+                     inside_y = lesser(greater(y[p], Integers{}), last_y);
+      store(places + i, add_short_products(inside_x >> 16, inside_y >> 16, row_step));
+      store(fractions + i, (inside_x & 0xffff) | inside_y << 16);
+      x[p] += x_step[p];
+      y[p] += y_step[p];
     }
-  }
-  const std::uint16_t* pairs = patch.pairs;
-#pragma GCC unroll 8
-  for (int i = 0; i < kPixels; ++i) {  // volatile, because plain loads and stores beat a compiler's emulated gather
-    *static_cast<volatile std::uint32_t*>(quads + i) = load<std::uint32_t>(pairs + places[i]);
-  }
-  for (int i = 0; i < kPixels; i += kWords) {
-    const auto quad = load<Integers>(quads + i), weights = load<Integers>(across + i);
-    const Integers upper = add_short_products(Integers{}, quad & 0xff00ff, weights) >> 1;
-    const Integers lower = add_short_products(Integers{}, quad >> 8 & 0xff00ff, weights) >> 1;
-    narrow(out + i / kTile * stride + i % kTile,
-           add_short_products((upper << 7) + 8192, lower - upper, load<Integers>(down + i)) >> 14);
+  };
+  const auto gather = [&, pairs = patch.pairs](int row) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kTile; ++i)  // volatile, because plain loads and stores beat a compiler's emulated gather
+      *static_cast<volatile std::uint32_t*>(quads + row * kTile + i) =
+          load<std::uint32_t>(pairs + places[row * kTile + i]);
+  };
+  const auto blend = [&](int row) {
+    for (int i = 0; i < kTile; i += kWords) {
+      const auto quad = load<Integers>(quads + row * kTile + i), fraction = load<Integers>(fractions + row * kTile + i);
+      const Integers right = fraction >> 8 & 255, weights = (right << 16) + 256 - right;
+      const Integers upper = add_short_products(Integers{}, quad & 0xff00ff, weights) >> 1;
+      const Integers lower = add_short_products(Integers{}, quad >> 8 & 0xff00ff, weights) >> 1;
+      narrow(out + row * stride + i,
+             add_short_products((upper << 7) + 8192, lower - upper, fraction >> 25 & 127) >> 14);
+    }
+  };
+  for (int row = 0; row < kTile + 2 * kAhead; ++row) {
+    if (row < kTile) locate(row);
+    if (row >= kAhead && row < kTile + kAhead) gather(row - kAhead);
+    if (row >= 2 * kAhead) blend(row - 2 * kAhead);
   }
 }
 
