@@ -114,6 +114,7 @@ void bind_training(py::module_& module) {
                                 const forest::Forest& forest) { shop.model.patterns.at(pattern).classifier = forest; })
       .def("set_wire",
            [](Workshop& shop, int pattern, const pgh::Wire& wire) { shop.model.patterns.at(pattern).wire = wire; })
+      .def("set_sharp_variance", [](Workshop& shop, double variance) { shop.model.sharp_variance = variance; })
       .def("calibrate",
            [](Workshop& shop, Method method, const Clues& point, const Clues& object, double covariance) {
              shop.model.calibrations.at(static_cast<int>(method)) = {point, object, covariance};

@@ -39,6 +39,21 @@ TEST(Grey, MatchesTheFormulaAtEveryWidth) {
   }
 }
 
+TEST(Grey, RunsAreTheSameWhenARegionIsKept) {
+  const Grey source = noise_image({320, 20});
+  const ImageView image(source.pixels.data(), 100, 20, source.stride, 3);
+  Grey whole = to_grey(image);
+  Random random(0);
+  std::array<std::uint8_t, 100> scratch{};
+  for (int trial = 0; trial < 50; ++trial) {
+    const GreyReader reader(image, {random.uniform(-20, 30), random.uniform(-5, 10), 90, 15});
+    for (int n = 0; n < 100; ++n) {
+      const int x = random.below(100), y = random.below(20), length = 1 + random.below(100 - x);
+      ASSERT_TRUE(std::equal(whole.row(y) + x, whole.row(y) + x + length, reader.run(x, y, length, scratch.data())));
+    }
+  }
+}
+
 TEST(Warp, AveragesFineStripesAway) {
   Grey stripes({400, 400});
   for (int i = 0; i < count(stripes.pixels); ++i) stripes.pixels[i] = i % 2 == 0 ? 0 : 200;

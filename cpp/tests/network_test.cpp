@@ -38,6 +38,71 @@ TEST(Product, MatchesThreeLoops) {
   check_product<float, float>(kernels().multiply_floats, -50, 50);
 }
 
+/// Small weights, which are modest too.
+Network random_network(Size window, std::vector<Layer> layers, bool modest) {
+  Network network{window, 1, std::move(layers), {}, true};
+  Random random(0);
+  for (const Plan::Step& step : Plan(network, window).steps) {
+    FixedParameters& own = network.parameters.emplace_back(
+        FixedParameters{Buffer<std::int8_t>(step.weight_count), Buffer<std::int16_t>(step.bias_count),
+                        Buffer<float>(step.layer.channels, 0x1p-6F), modest});
+    for (std::int8_t& weight : own.weights) weight = static_cast<std::int8_t>(random.below(31) - 15);
+    for (std::int16_t& bias : own.bias) bias = static_cast<std::int16_t>(random.below(600) - 100);
+  }
+  return network;
+}
+
+/// One layer's map from the earlier ones, the plain way.
+void plain_forward(const Network& network, const Plan& plan, int index, std::vector<int>& values) {
+  const Layer& layer = network.layers[index];
+  const FixedParameters& own = network.parameters[index];
+  const MapLayout &in = plan.maps[layer.input], &out = plan.maps[index + 1];
+  const bool last = index + 1 == count(network.layers);
+  for (int i = 0; i < out.cells() * out.channels; ++i) {
+    const int c = i % out.channels, x = i / out.channels % out.columns, y = i / out.channels / out.columns;
+    double sum = 0;
+    for (int t = 0; t < square(layer.kernel) * in.channels; ++t) {
+      const int tap = t / in.channels, reach = layer.kernel / 2;
+      sum += own.weights[(t / kPerWord * out.channels + c) * kPerWord + t % kPerWord] *
+             values[in.place(layer.stride * x + tap % layer.kernel - reach,
+                             layer.stride * y + tap / layer.kernel - reach) +
+                    t % in.channels];
+    }
+    sum = sum * own.scales[c] + own.bias[layer.placed_bias ? i : c] / (last ? 1.0 : 16.0);
+    if (layer.skip >= 0) sum += values[plan.maps[layer.skip].place(x, y) + c];
+    values[out.place(x, y) + c] = static_cast<int>(std::nearbyint(last ? sum : std::clamp(sum, 0.0, 127.0)));
+  }
+}
+
+TEST(Forward, MatchesPlainLoopsInTheCellsThatAreWanted) {
+  const std::vector<Layer> layers{{.input = 0, .channels = 48, .placed_bias = true},
+                                  {.input = 1, .channels = 32, .stride = 2},
+                                  {.input = 2, .channels = 32, .skip = 2},
+                                  {.input = 3, .kernel = 1, .rectify = false}};
+  for (const bool modest : {false, true}) {
+    const Network network = random_network({80, 48}, layers, modest);
+    const Plan plan = checked_plan(network);
+    const FeatureMap input = cell_features(noise_image(network.window));
+    std::vector<int> values(plan.maps.back().end());
+    for (int i = 0; i < count(input.values); ++i)
+      values[plan.maps[0].place(i / kLanes % input.columns, i / kLanes / input.columns) + i % kLanes] =
+          input.values[i] / 2;
+    for (int index = 0; index < count(layers); ++index) plain_forward(network, plan, index, values);
+    const MapLayout& map = plan.maps.back();
+    Random random(1);
+    std::vector<std::uint8_t> some(map.cells());
+    for (std::uint8_t& flag : some) flag = random.chance(0.4) ? 1 : 0;
+    for (const std::vector<std::uint8_t>& wanted : {some, {}}) {
+      const Output output = forward(plan, network.parameters, 0, input, 0, wanted);
+      for (int cell = 0; cell < map.cells(); ++cell) {
+        const int place = map.place(cell % map.columns, cell / map.columns);
+        for (int c = place; c < place + map.channels; ++c)
+          ASSERT_EQ(output.values[c], wanted.empty() || wanted[cell] != 0 ? values[c] : INT16_MIN);
+      }
+    }
+  }
+}
+
 /// Adds one 3 x 3 layer's gradients by its weights and by its input, the plain way.
 void plain_backward(const Plan& plan, int layer, const Buffer<std::int8_t>& hidden, const Buffer<float>& weights,
                     std::vector<float>& flow, Buffer<float>& gradient) {

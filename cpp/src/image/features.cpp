@@ -10,13 +10,13 @@ std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
   return offsets;
 }
 
-FeatureMap window_features(const ImageView& image, const Affine& image_from_window, Size size, bool tinted) {
+FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool tinted) {
   const Points mesh = mesh_of(size, image_from_window);
-  const Grey window = warp_mesh(image, mesh, size);
-  return cell_features(window, tinted ? sample_colours(image, mesh, size) : Colours());
+  const Grey window = warp_mesh(reader, mesh, size);
+  return cell_features(window, tinted ? sample_colours(reader.image, mesh, size) : Colours());
 }
 
-FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side,
+FeatureMap panel_features(const GreyReader& reader, const Affine& image_from_panel, const Points& centres, int side,
                           bool tinted) {
   const Size panel{side, side};
   const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
@@ -25,8 +25,8 @@ FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel
   for (const Point centre : centres) {
     for (const Point node : mesh) meshes.push_back(centre + node);
   }
-  const Grey strip = warp_panels(image, meshes, side);
-  return cell_features(strip, tinted ? sample_colours(image, meshes, panel, count(centres)) : Colours(), side);
+  const Grey strip = warp_panels(reader, meshes, side);
+  return cell_features(strip, tinted ? sample_colours(reader.image, meshes, panel, count(centres)) : Colours(), side);
 }
 
 }  // namespace carshape

@@ -24,9 +24,9 @@ struct FeatureMap {
 FeatureMap cell_features(const Grey& window, const Colours& colours = {}, int panel = 0);
 
 /// The same, straight from an image.
-FeatureMap window_features(const ImageView& image, const Affine& image_from_window, Size size, bool tinted);
+FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool tinted);
 /// A square panel of whole tiles around each centre, side by side in one strip. Only the map's linear part counts.
-FeatureMap panel_features(const ImageView& image, const Affine& image_from_panel, const Points& centres, int side,
+FeatureMap panel_features(const GreyReader& reader, const Affine& image_from_panel, const Points& centres, int side,
                           bool tinted);
 
 inline constexpr int kBlockStep = 2;

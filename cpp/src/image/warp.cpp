@@ -9,25 +9,6 @@
 namespace carshape {
 namespace {
 
-/// `length` grey pixels of row y from column x: in place where the image is packed grey, else in `scratch`.
-const std::uint8_t* grey_run(const ImageView& image, int x, int y, int length, std::uint8_t* scratch) {
-  const std::uint8_t* first = image.data + y * image.row_stride + x * image.pixel_stride;
-  if (image.channels == 1) {
-    if (image.pixel_stride == 1) return first;
-    for (int i = 0; i < length; ++i) scratch[i] = first[i * image.pixel_stride];
-  } else if (image.channel_stride == 1 && image.pixel_stride == image.channels) {
-    kernels().to_grey(first, image.channels, length, scratch);
-  } else {
-    thread_local Buffer<std::uint8_t> packed;
-    std::uint8_t* bgr = room(packed, 3 * static_cast<std::size_t>(length));
-    for (int i = 0; i < length; ++i) {
-      for (int c = 0; c < 3; ++c) bgr[3 * i + c] = first[i * image.pixel_stride + c * image.channel_stride];
-    }
-    kernels().to_grey(bgr, 3, length, scratch);
-  }
-  return scratch;
-}
-
 /// The blocks of `factor` px along one axis that cover [low, high], kept inside the image.
 struct Span {
   Span() = default;
@@ -49,7 +30,7 @@ struct Span {
   double shrinkage = 1;
 };
 
-PairedPatch shrink(const ImageView& image, const Span& across, const Span& down) {
+PairedPatch shrink(const GreyReader& reader, const Span& across, const Span& down) {
   thread_local Buffer<std::uint8_t> bytes;
   thread_local Buffer<std::uint16_t> sums, pairs;
   const Kernels& kernel = kernels();
@@ -69,8 +50,8 @@ PairedPatch shrink(const ImageView& image, const Span& across, const Span& down)
     for (int tap = 0; tap < taps; ++tap) {
       const int offset = taps == down.factor ? tap : (2 * tap + 1) * down.factor / (2 * kMaxTaps);
       const int row = static_cast<int>(down.first + y) * down.factor + offset;
-      if (y + kAhead < down.length) prefetch_run(image, left, row + kAhead * down.factor, width);
-      rows[tap] = grey_run(image, left, row, width, runs + (2L * tap + y % 2) * run);
+      if (y + kAhead < down.length) reader.prefetch(left, row + kAhead * down.factor, width);
+      rows[tap] = reader.run(left, row, width, runs + (2L * tap + y % 2) * run);
     }
     if (!whole) kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, shrunken + y % 2 * stride);
     const std::uint8_t* lower = whole ? rows[0] : shrunken + y % 2 * stride;
@@ -85,15 +66,15 @@ PairedPatch shrink(const ImageView& image, const Span& across, const Span& down)
 class Source {
  public:
   /// `along` and `downward` are one window pixel's steps in the image.
-  Source(const ImageView& image, const Points& nodes, Point along, Point downward) {
+  Source(const GreyReader& reader, const Points& nodes, Point along, Point downward) {
     require(std::all_of(nodes.begin(), nodes.end(), is_finite), "the region to read is not finite");
     const Box region = bounds(nodes);
     constexpr double kLongest = 4000;  // blocks; only scattered panels come near it
     across_ = {region.x, region.x + region.width, std::max(norm({along.x, downward.x}), region.width / kLongest),
-               image.width};
+               reader.image.width};
     down_ = {region.y, region.y + region.height, std::max(norm({along.y, downward.y}), region.height / kLongest),
-             image.height};
-    patch_ = shrink(image, across_, down_);
+             reader.image.height};
+    patch_ = shrink(reader, across_, down_);
   }
 
   /// Fills the window's tiles from x = `left`, given their corners row by row.
@@ -115,15 +96,6 @@ class Source {
 
 }  // namespace
 
-void prefetch_run(const ImageView& image, int x, int y, int length) {
-  constexpr int kLine = 64;
-  if (image.pixel_stride < 1 || image.pixel_stride > 4) return;
-  const std::uint8_t* first = image.data + y * image.row_stride + x * image.pixel_stride;
-  const std::ptrdiff_t last = (length - 1) * image.pixel_stride;
-  for (std::ptrdiff_t i = 0; i < last; i += kLine) __builtin_prefetch(first + i);
-  __builtin_prefetch(first + last);
-}
-
 void check_image(const ImageView& image) {
   require(image.data != nullptr && image.width > 0 && image.height > 0, "image is empty");
   require(image.channels == 1 || image.channels == 3 || image.channels == 4, "image must have 1, 3 or 4 channels");
@@ -133,21 +105,21 @@ void check_image(const ImageView& image) {
 Grey to_grey(const ImageView& image) {
   Grey grey({image.width, image.height});
   for (int y = 0; y < image.height; ++y) {
-    std::memmove(grey.row(y), grey_run(image, 0, y, image.width, grey.row(y)), image.width);
+    std::memmove(grey.row(y), GreyReader(image).run(0, y, image.width, grey.row(y)), image.width);
   }
   return grey;
 }
 
-Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur) {
+Grey warp_mesh(const GreyReader& reader, const Points& mesh, Size size, double blur) {
   Grey window(size);
   const int columns = window.stride / kTile, rows = count(mesh) / (columns + 1) - 1;
   const Point along = (blur / window.stride) * (mesh[columns] - mesh[0]);
   const Point downward = (blur / (rows * kTile)) * (mesh[count(mesh) - columns - 1] - mesh[0]);
-  Source(image, mesh, along, downward).sample(mesh.data(), columns, rows, window, 0);
+  Source(reader, mesh, along, downward).sample(mesh.data(), columns, rows, window, 0);
   return window;
 }
 
-Grey warp_panels(const ImageView& image, const Points& meshes, int side) {
+Grey warp_panels(const GreyReader& reader, const Points& meshes, int side) {
   const int tiles = side / kTile, nodes = (tiles + 1) * (tiles + 1);
   Grey strip({side * count(meshes) / nodes, side});
   const Point along = (1.0 / kTile) * (meshes[1] - meshes[0]),
@@ -156,9 +128,9 @@ Grey warp_panels(const ImageView& image, const Points& meshes, int side) {
   const double step = std::sqrt(std::abs(cross(along, downward)));
   const bool apart = step > 4 && 1.5 * square(step) * count(strip.pixels) < area(bounds(meshes));
   std::optional<Source> source;
-  if (!apart) source.emplace(image, meshes, along, downward);
+  if (!apart) source.emplace(reader, meshes, along, downward);
   for (int first = 0; first < count(meshes); first += nodes) {
-    if (apart) source.emplace(image, Points(&meshes[first], meshes.data() + first + nodes), along, downward);
+    if (apart) source.emplace(reader, Points(&meshes[first], meshes.data() + first + nodes), along, downward);
     source->sample(&meshes[first], tiles, tiles, strip, first / nodes * side);
   }
   return strip;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "carshape/image.hpp"
+#include "image/reader.hpp"
 #include "kernels/kernels.hpp"
 #include "plane.hpp"
 #include "support.hpp"
@@ -38,9 +38,6 @@ struct Grey {
 
 void check_image(const ImageView& image);
 
-/// Asks for some pixels of a row ahead of their use. The rows of a region are too short for the CPU to see them coming.
-void prefetch_run(const ImageView& image, int x, int y, int length);
-
 /// The whole image in grey.
 Grey to_grey(const ImageView& image);
 
@@ -69,10 +66,10 @@ std::array<float, 8> tile_corners(const Point* mesh, int columns, int i, int j, 
 }
 
 /// Box-filters by a whole factor near the scale (times `blur`), then interpolates. The border repeats.
-Grey warp_mesh(const ImageView& image, const Points& mesh, Size size, double blur = 1);
+Grey warp_mesh(const GreyReader& reader, const Points& mesh, Size size, double blur = 1);
 
 /// Square panels of whole tiles, side by side in one strip. Their meshes follow each other, and differ only in place.
-Grey warp_panels(const ImageView& image, const Points& meshes, int side);
+Grey warp_panels(const GreyReader& reader, const Points& meshes, int side);
 
 inline Grey warp(const ImageView& image, const Affine& image_from_window, Size size) {
   return warp_mesh(image, mesh_of(size, image_from_window), size);

@@ -77,8 +77,9 @@ struct Calibration {
 using DetectionClues = std::array<double, kClues + 2>;
 
 struct Stage {
-  Output run(const FeatureMap& input, int variant = 0, int column = 0) const {
-    return forward(plan, network.parameters, variant, input, column);
+  Output run(const FeatureMap& input, int variant = 0, int column = 0,
+             std::span<const std::uint8_t> wanted = {}) const {
+    return forward(plan, network.parameters, variant, input, column, wanted);
   }
 
   Network network;
@@ -108,9 +109,10 @@ struct ModelData {
   Stage scout, judge, coarse, fine, close;
   std::array<Calibration, kMethods> calibrations{};
   DetectionClues detection{};
-  // The calibrations rest on these two, so a model carries its own.
+  // The calibrations rest on these, so a model carries its own.
   double hidden_slack = 1.5;  // what a hidden point's covariance is multiplied by in the shape fit
   bool asks_forests = false;  // the default method has no need of the voting forests, unless its model is old
+  double sharp_variance = 0;  // a landmark that the fine network places within this, in its px, gets no close look
 };
 
 /// Checks every size and index, so that nothing downstream has to, and makes the plans.

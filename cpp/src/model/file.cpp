@@ -74,7 +74,7 @@ auto fields(Pattern& p) {
 auto fields(ModelData& m) {
   return list(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
               m.fine.network, m.close.network, m.calibrations, m.detection, since(3, m.hidden_slack),
-              since(3, m.asks_forests));
+              since(3, m.asks_forests), since(4, m.sharp_variance));
 }
 
 void migrate(ModelData& model, std::uint64_t version) {

@@ -69,6 +69,19 @@ void load_input(const FeatureMap& input, int column, const MapLayout& map, std::
   }
 }
 
+/// A step for some of its cells. It lives until this thread's next call.
+const Plan::Step& part_of(const Plan::Step& step, std::span<const std::uint8_t> wanted) {
+  thread_local Plan::Step part;
+  part = step;
+  part.above = part.below = {};
+  for (std::vector<int>* table : {&part.rows, &part.places, &part.skip_places}) {
+    std::size_t kept = 0;
+    for (std::size_t cell = 0; cell < table->size(); kept += wanted[cell++]) (*table)[kept] = (*table)[cell];
+    table->resize(kept);
+  }
+  return part;
+}
+
 }  // namespace
 
 Plan::Plan(const Network& network, Size window) {
@@ -86,6 +99,10 @@ Plan::Plan(const Network& network, Size window) {
     require(maps.back().end() <= kMaxValues, "a network is too large");
     steps.push_back(plan_step(layer, maps));
     largest_output = std::max(largest_output, maps.back().cells() * layer.channels);
+  }
+  for (first_local = count(layers); first_local > 0 && !layers[first_local - 1].placed_bias;) {
+    const Layer& layer = layers[--first_local];
+    if (layer.kernel != 1 || layer.stride != 1 || layer.input != first_local || layer.skip >= 0) break;
   }
 }
 
@@ -107,7 +124,7 @@ Plan checked_plan(const Network& network) {
 }
 
 Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
-               int column) {
+               int column, std::span<const std::uint8_t> wanted) {
   thread_local Buffer<std::int8_t> hidden_space;
   thread_local Buffer<std::int16_t> output_space;
   std::int8_t* values = room(hidden_space, plan.maps.back().end());
@@ -115,7 +132,7 @@ Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters,
   const Kernels& kernel = kernels();
   load_input(input, column, plan.maps[0], values);
   for (int i = 0; i < count(plan.steps); ++i) {
-    const Plan::Step& step = plan.steps[i];
+    const Plan::Step& step = wanted.empty() || i < plan.first_local ? plan.steps[i] : part_of(plan.steps[i], wanted);
     const Layer& layer = step.layer;
     if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
@@ -125,6 +142,9 @@ Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters,
         {&parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
          layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(), layer.placed_bias,
          layer.rectify, parameters[i].modest, values, i + 1 == count(plan.steps) ? output : nullptr});
+  }
+  for (int cell = 0; cell < count(wanted); ++cell) {
+    if (wanted[cell] == 0) std::fill_n(output + plan.steps.back().places[cell], plan.maps.back().channels, INT16_MIN);
   }
   return {output, plan.maps.back(), values};
 }

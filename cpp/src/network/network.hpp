@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "buffer.hpp"
@@ -68,6 +69,7 @@ struct Plan {
   std::vector<MapLayout> maps;
   std::vector<Step> steps;
   int largest_output = 0;
+  int first_local = 0;  // from this step on, a cell is needed only for the same cell of the output
 };
 
 struct Output {
@@ -79,9 +81,10 @@ struct Output {
   static double real(int value) { return value / double{1 << kValueBits}; }
 };
 
-/// Reads the input from `column` on. The result lives until this thread's next call.
+/// Reads the input from `column` on. If `wanted` has a flag for each cell of the output, the others hold the least
+/// value. The result lives until this thread's next call.
 Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
-               int column = 0);
+               int column = 0, std::span<const std::uint8_t> wanted = {});
 
 /// Checks the network's sizes against each other.
 Plan checked_plan(const Network& network);

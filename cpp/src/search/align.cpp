@@ -47,11 +47,11 @@ Recipe recipe_for(const ModelData& model, const AlignOptions& options) {
 /// What one search sees, round by round. All its shapes are in the canvas's frame.
 class Looker {
  public:
-  /// `box` is in the image, and given if the first shape is no more than the mean in that box.
-  Looker(const ModelData& model, const ImageView& image, const AlignOptions& options, std::optional<Observer> observer,
-         std::optional<Box> box)
-      : canvas(image, model.views[options.view].mirrored),
-        looks(model, canvas, options.view),
+  /// `box` is in the image, and given if the `first` shape is no more than the mean in that box.
+  Looker(const ModelData& model, const Canvas& canvas, const AlignOptions& options, std::optional<Observer> observer,
+         const Points& first, std::optional<Box> box, double slip)
+      : looks(model, canvas, options.view, first, slip),
+        canvas_(canvas),
         model_(model),
         pattern_(model.pattern_of(options.view)),
         options_(options),
@@ -67,14 +67,15 @@ class Looker {
     return seen;
   }
 
-  Canvas canvas;
   Looks looks;
   Observations latest;  // what the image gave in the last round
 
  private:
-  Box box_around(const Points& shape) const { return box_ ? *box_ : box_of(model_, options_.view, canvas.flip(shape)); }
+  Box box_around(const Points& shape) const {
+    return box_ ? *box_ : box_of(model_, options_.view, canvas_.flip(shape));
+  }
 
-  Box in_canvas(const Box& box) const { return bounds(canvas.flip(side_middles(box))); }
+  Box in_canvas(const Box& box) const { return bounds(canvas_.flip(side_middles(box))); }
 
   std::optional<Observations> look_at_image(const Points& shape, int round) {
     const bool learnt = observer_ < Observer::kPosterior;
@@ -94,7 +95,7 @@ class Looker {
   /// Even a rough box says how far a hidden end reaches, and keeps a wire frame from sliding along its own edges.
   void add_sides(const Box& box, Observations& observations) const {
     constexpr double kRoughness = 0.04;  // how far off a side is, as a share of the box
-    const Points middles = side_middles(box), edges = side_middles(in_canvas(extent(canvas.image)));
+    const Points middles = side_middles(box), edges = side_middles(in_canvas(extent(canvas_.image)));
     for (int s = 0; s < count(pattern_.sides); ++s) {
       const BoxSide& side = pattern_.sides[s];
       const Point across = s < 2 ? Point{1 / box.width, 0} : Point{0, 1 / box.height};
@@ -113,16 +114,16 @@ class Looker {
                                                                            : kEdgeReaches;
     if (round >= count(reaches)) return std::nullopt;
     looks.sightings.clear();
-    if (observer_ == Observer::kPosterior) return observe_posteriors(canvas, pattern_, shape, reaches[round]);
+    if (observer_ == Observer::kPosterior) return observe_posteriors(canvas_, pattern_, shape, reaches[round]);
     if (observer_ == Observer::kPgh || observer_ == Observer::kNearestEdge) return lines(shape, reaches[round]);
-    return observe_profiles(canvas, pattern_, shape, reaches[round], observer_ == Observer::kStrongestEdge);
+    return observe_profiles(canvas_, pattern_, shape, reaches[round], observer_ == Observer::kStrongestEdge);
   }
 
   /// Segments are labelled once, at the size at which the histograms were learnt.
   Observations lines(const Points& shape, double reach) {
     if (!scene_) {
       unit_ = box_around(shape).diagonal() / kStandardDiagonal;
-      scene_.emplace(pattern_.wire, (Affine::scaling(1 / unit_, 1 / unit_) * canvas.flip)(options_.segments),
+      scene_.emplace(pattern_.wire, (Affine::scaling(1 / unit_, 1 / unit_) * canvas_.flip)(options_.segments),
                      observer_ == Observer::kPgh ? pgh::Choice::kRivals : pgh::Choice::kNearest);
     }
     Observations observations = scene_->observe(Affine::scaling(1 / unit_, 1 / unit_)(shape), reach);
@@ -133,6 +134,7 @@ class Looker {
     return observations;
   }
 
+  const Canvas& canvas_;
   const ModelData& model_;
   const Pattern& pattern_;
   const AlignOptions& options_;
@@ -186,13 +188,15 @@ Box box_of(const ModelData& model, int view, const Points& points) {
 }
 
 Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start,
-                const AlignOptions& options) {
+                const AlignOptions& options, double start_slip) {
   const Recipe recipe = recipe_for(model, options);
   const Pattern& pattern = model.pattern_of(options.view);
-  Looker looker(model, image, options, recipe.observer, start.empty() ? std::optional(box) : std::nullopt);
-  const Affine& flip = looker.canvas.flip;
+  const Canvas canvas(image, model.views[options.view].mirrored);
+  const Affine& flip = canvas.flip;
   const Points first =
       start.empty() ? map_between({0, 0, 1, 1}, bounds(flip(side_middles(box))))(pattern.in_box) : flip(start);
+  Looker looker(model, canvas, options, recipe.observer, first, start.empty() ? std::optional(box) : std::nullopt,
+                start_slip);
   const shape::Result fitted = shape::search(pattern.shape, first, recipe.regulariser,
                                              [&](const Points& shape, int round) { return looker.look(shape, round); });
   Alignment out{options.view, options.method, flip(fitted.points), fitted.covariances, {}, {}, {}};

@@ -19,9 +19,10 @@ struct Alignment {
 
 void check_box(const Box& box, const ImageView& image);
 
-/// From a box, or, if `start` is not empty, from that shape of options.view.
+/// From a box, or, if `start` is not empty, from that shape of options.view. Knowing how far off its points may be, in
+/// px, saves time.
 Alignment align(const ModelData& model, const ImageView& image, const Box& box, const Points& start,
-                const AlignOptions& options);
+                const AlignOptions& options, double start_slip = HUGE_VAL);
 
 Fit to_fit(const ModelData& model, const Alignment& alignment, const ImageView& image);
 

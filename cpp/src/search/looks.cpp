@@ -13,15 +13,30 @@ Sighting moved(const Sighting& sighting, const Affine& frame) {
   return {frame(sighting.position), frame.spread(sighting.covariance), sighting.visible};
 }
 
-std::vector<Sighting> look_through(const Stage& stage, int variant, const Canvas& canvas, const Affine& frame,
-                                   int landmarks) {
-  const Size size = stage.network.window;
-  const auto output =
-      stage.run(window_features(canvas.image, canvas.flip * frame, size, stage.network.tinted), variant);
-  const Peaks peaks(output, landmarks);
-  std::vector<Sighting> sightings(landmarks);
-  for (int k = 0; k < landmarks; ++k) sightings[k] = moved(read_landmark(output, size, k, peaks[k]), frame);
-  return sightings;
+/// Flags the cells of a network's output that could hold one of the expected sightings. With none expected, all could.
+std::vector<std::uint8_t> cells_near(const Stage& stage, const Affine& frame, const std::vector<Sighting>& expected) {
+  constexpr double kLeastReach = 1.15;  // cells: a peak and its nearest neighbours
+  const MapLayout& map = stage.plan.maps.back();
+  const Affine to_cells = (frame * LandmarkHead(stage.network.window, map).window_from_cells()).inverse();
+  std::vector<std::uint8_t> wanted(expected.empty() ? 0 : map.cells());
+  for (const Sighting& sighting : expected) {
+    const Sighting seen = moved(sighting, to_cells);
+    const double reach = kLeastReach + std::sqrt(trace(seen.covariance));
+    if (!is_finite(seen.position) || !(reach < map.columns + map.rows)) return {};
+    const Point centre{std::clamp(seen.position.x, 0.0, map.columns - 1.0),
+                       std::clamp(seen.position.y, 0.0, map.rows - 1.0)};
+    for (int y = std::max(0, static_cast<int>(centre.y - reach)); y < map.rows && y <= centre.y + reach; ++y) {
+      for (int x = std::max(0, static_cast<int>(centre.x - reach)); x < map.columns && x <= centre.x + reach; ++x)
+        wanted[y * map.columns + x] |= square(x - centre.x) + square(y - centre.y) <= square(reach) ? 1 : 0;
+    }
+  }
+  return wanted;
+}
+
+/// All that the looks will read, as a rule.
+Box surroundings(const Points& shape) {
+  const Box box = bounds(shape);
+  return box_around(box.centre(), 1.7 * box.diagonal(), 1.7 * box.diagonal());
 }
 
 /// Adds another opinion of the same landmark.
@@ -33,16 +48,43 @@ void fuse(Sighting& into, const Sighting& other, double weight) {
 
 }  // namespace
 
+Looks::Looks(const ModelData& model, const Canvas& canvas, int view, const Points& start, double slip)
+    : model_(model),
+      canvas_(canvas),
+      variant_(model.views[view].pattern),
+      pattern_(model.patterns[variant_]),
+      reader_(canvas.image, surroundings(canvas.flip(start))),
+      start_slip_(slip) {}
+
+std::vector<Sighting> Looks::look_through(const Stage& stage, const Affine& frame,
+                                          const std::vector<Sighting>& expected) const {
+  const Size size = stage.network.window;
+  const Output output = stage.run(window_features(reader_, canvas_.flip * frame, size, stage.network.tinted), variant_,
+                                  0, cells_near(stage, frame, expected));
+  const Peaks peaks(output, pattern_.targets());
+  std::vector<Sighting> seen(pattern_.targets());
+  for (int k = 0; k < count(seen); ++k) seen[k] = moved(read_landmark(output, size, k, peaks[k]), frame);
+  return seen;
+}
+
 void Looks::coarse(const Box& box) {
-  sightings = look_through(model_.coarse, variant_, canvas_, frame_around(box, model_.coarse.network.window),
-                           pattern_.targets());
+  sightings = look_through(model_.coarse, frame_around(box, model_.coarse.network.window), {});
+}
+
+std::vector<Sighting> Looks::guesses(const Points& shape) const {
+  std::vector<Sighting> guessed;
+  guessed.reserve(pattern_.targets());
+  for (const Point point : shape) guessed.push_back({point, isotropic(square(start_slip_) / 2)});
+  for (const Edge pair : pattern_.middles)
+    guessed.push_back({0.5 * (shape[pair.from] + shape[pair.to]), guessed[0].covariance});
+  return guessed;
 }
 
 void Looks::fine(const Points& shape) {
   const double weight = fine_frame_ ? kEarlierFineWeight : kCoarseWeight;
   fine_frame_ = frame_along(shape, pattern_.anchors);
-  const std::vector<Sighting> earlier =
-      std::exchange(sightings, look_through(model_.fine, variant_, canvas_, *fine_frame_, pattern_.targets()));
+  const std::vector<Sighting> earlier = std::move(sightings);
+  sightings = look_through(model_.fine, *fine_frame_, earlier.empty() ? guesses(shape) : earlier);
   for (int k = 0; k < count(earlier); ++k)
     fuse(sightings[k], earlier[k], weight + kHiddenWeight * sigmoid(-sightings[k].visible));
 }
@@ -58,13 +100,25 @@ bool Looks::settled(const Points& shape) const {
 
 void Looks::close(const Points& shape, Observer observer) {
   const Affine fine_frame = frame_along(shape, pattern_.anchors);
-  const FeatureMap strip = panel_features(canvas_.image, canvas_.flip * panel_frame(fine_frame, {}),
-                                          canvas_.flip(shape), kPanel, model_.close.network.tinted);
-  const std::vector<int> offsets = strip.patch_offsets(observer == Observer::kNetwork ? 0 : kVoterSide, 1);
-  const int first_variant = model_.first_close_variant(variant_);
+  std::vector<int> chosen;
+  Points centres;
   visible_close.assign(shape.size(), 0);
   vote_masses.assign(shape.size(), 0);
-  for (int k = 0, column = 0; k < count(shape); ++k, column += kPanel / kCellStep) {
+  const Affine window_from_canvas = fine_frame.inverse();
+  for (int k = 0; k < count(shape); ++k) {
+    visible_close[k] = sightings[k].visible;
+    const double variance = trace(window_from_canvas.spread(sightings[k].covariance));
+    if (observer == Observer::kNetwork && variance < model_.sharp_variance && sightings[k].visible > 0) continue;
+    chosen.push_back(k);
+    centres.push_back(shape[k]);
+  }
+  if (chosen.empty()) return;
+  const FeatureMap strip = panel_features(reader_, canvas_.flip * panel_frame(fine_frame, {}), canvas_.flip(centres),
+                                          kPanel, model_.close.network.tinted);
+  const std::vector<int> offsets = strip.patch_offsets(observer == Observer::kNetwork ? 0 : kVoterSide, 1);
+  const int first_variant = model_.first_close_variant(variant_);
+  for (int i = 0, column = 0; i < count(chosen); ++i, column += kPanel / kCellStep) {
+    const int k = chosen[i];
     Sighting seen{voter_centre(1, 1), isotropic(square(kPanel)), 0};
     if (observer != Observer::kVotes) {
       const Output output = model_.close.run(strip, first_variant + k, column);

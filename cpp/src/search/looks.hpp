@@ -9,8 +9,8 @@ namespace carshape {
 
 class Looks {
  public:
-  Looks(const ModelData& model, const Canvas& canvas, int view)
-      : model_(model), canvas_(canvas), variant_(model.views[view].pattern), pattern_(model.patterns[variant_]) {}
+  /// `slip` is how far off the points of `start` may be, in px.
+  Looks(const ModelData& model, const Canvas& canvas, int view, const Points& start, double slip);
 
   /// The whole box, by the coarse network.
   void coarse(const Box& box);
@@ -18,7 +18,8 @@ class Looks {
   void fine(const Points& shape);
   /// Whether the last fine look was taken from about where this shape stands.
   bool settled(const Points& shape) const;
-  /// A panel around each landmark, by the close network, the voting forests or both.
+  /// A panel around each landmark, by the close network, the voting forests or both. The network alone passes over
+  /// those that are sharp already.
   void close(const Points& shape, Observer observer);
 
   /// Of the landmarks.
@@ -29,12 +30,17 @@ class Looks {
   std::vector<double> visible_close, vote_masses;
 
  private:
+  std::vector<Sighting> look_through(const Stage& stage, const Affine& frame,
+                                     const std::vector<Sighting>& expected) const;
+  std::vector<Sighting> guesses(const Points& shape) const;
   shape::Observation observation(int target) const;
 
   const ModelData& model_;
   const Canvas& canvas_;
   int variant_;
   const Pattern& pattern_;
+  GreyReader reader_;
+  double start_slip_;
   std::optional<Affine> fine_frame_;
 };
 

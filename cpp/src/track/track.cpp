@@ -5,8 +5,9 @@ namespace {
 
 // Shares of the landmarks that show. An object is harder to win back than to keep.
 constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
-constexpr double kSameLook = 0.4;  // thumbnails' likeness
-constexpr int kJudgeEvery = 3;     // frames
+constexpr double kSameLook = 0.4;    // thumbnails' likeness
+constexpr double kLeastSlip = 0.02;  // diagonals
+constexpr int kJudgeEvery = 3;       // frames
 
 /// Whether two fits in different views share some landmarks, and put most of those in the same places.
 bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
@@ -60,7 +61,9 @@ void Track::remember() {
 double Track::likeness(const Thumbnail& now) const { return std::max(now.likeness(recent_), now.likeness(clearest_)); }
 
 std::optional<Alignment> Track::look(const ImageView& frame) {
-  Alignment seen = align(*model_, frame, {}, last_.points, {.view = last_.view});
+  // A prediction is as good as the last one was, once the object's speed is known.
+  const double slip = frames_moving_ > 1 && misses == 0 ? (kLeastSlip + surprise) * last_.box.diagonal() : HUGE_VAL;
+  Alignment seen = align(*model_, frame, {}, last_.points, {.view = last_.view}, slip);
   const bool doubtful = shown_share(*model_, seen) < kClear;
   if (doubtful) {  // it may have jumped: start again from its box
     Alignment again = align(*model_, frame, last_.box, {}, {.view = last_.view});

@@ -37,7 +37,8 @@ Picture Picture::window(const Points& mesh, Size size, double blur, std::optiona
       part_of(colours.view(), {kept.x / step, kept.y / step, kept.width / step, kept.height / step}, coarse);
   const Box wanted = intersection(bounds(coarse), extent(cells));  // fetched while the grey is warped
   for (int y = 0; wanted.width >= 1 && y < static_cast<int>(wanted.height); ++y)
-    prefetch_run(cells, static_cast<int>(wanted.x), static_cast<int>(wanted.y) + y, static_cast<int>(wanted.width));
+    GreyReader(cells).prefetch(static_cast<int>(wanted.x), static_cast<int>(wanted.y) + y,
+                               static_cast<int>(wanted.width));
   return {warp_mesh(pixels, fine, size, blur), sample_colours(cells, coarse, size)};
 }
 

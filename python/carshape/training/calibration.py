@@ -14,6 +14,8 @@ from carshape.training.corpus import Corpus
 _POINT_PRIOR = np.array([3.0, 0.5, 0.4, -1, -0.7, 0.5, 0, 0, 0])
 _OBJECT_PRIOR = np.array([4.0, 1.5, 0, 0, -2, 0, 0, 0, 0])
 DETECTION_PRIOR = np.array([1.5, 0.5, 0, 0, -1, 0, 0, 0, 0, 0.4, 0.5])
+_SHARP_VARIANCES = (0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8)
+_PRICE_OF_SPEED = 0.025  # of the error
 _NINETY_PERCENT = 4.605  # of the chi-squared distribution with two degrees of freedom
 
 
@@ -42,6 +44,21 @@ def _backgrounds(corpus: Corpus, wanted: int, random: np.random.Generator) -> It
             if all(_core.overlap(box, other) < 0.15 for other in boxes):
                 yield image, box
                 break
+
+
+def choose_sharpness(shop: _core.Workshop, corpus: Corpus, trials: int) -> None:
+    """Spares the close look for as many landmarks as costs next to nothing on held-out objects."""
+    errors = np.zeros(len(_SHARP_VARIANCES))
+    for i, variance in enumerate(_SHARP_VARIANCES):
+        shop.set_sharp_variance(variance)
+        model = shop.model()
+        for n in range(trials):
+            image, box, rough, truth, flags, view = shop.trial(n % corpus.held_out, n // corpus.held_out, False)
+            points = _core.alignment_clues(model, image, rough, options_for(image, rough, view, "robust"))[0]
+            errors[i] += standard_errors(points, truth, box)[np.array(flags) > 0].mean()
+        if errors[i] > (1 + _PRICE_OF_SPEED) * errors[0]:
+            shop.set_sharp_variance(_SHARP_VARIANCES[i - 1])
+            return
 
 
 def calibrate_method(

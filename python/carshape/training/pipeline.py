@@ -62,9 +62,11 @@ def _misfits(shop: _core.Workshop, model: _core.Model, loaded: corpus.Corpus) ->
 
 
 def _calibrate(shop: _core.Workshop, loaded: corpus.Corpus, length: float, seed: int, progress: Progress) -> float:
+    most = max(2 * loaded.held_out, 2000 * min(1, length) ** 0.5)
+    calibration.choose_sharpness(shop, loaded, int(most / 3) + 2)
     draft, errors = shop.model(), {}
     for method in progress.track(METHODS, description="Calibrating"):
-        trials = max(2 * loaded.held_out, 2000 * min(1, length) ** 0.5) * (1 if method in ("robust", "fast") else 0.1)
+        trials = most * (1 if method in ("robust", "fast") else 0.1)
         errors[method] = calibration.calibrate_method(shop, draft, loaded, method, int(trials) + 2, seed)
     shop.calibrate_detection(calibration.DETECTION_PRIOR.tolist())
     calibration.calibrate_detection(shop, shop.model(), loaded)
