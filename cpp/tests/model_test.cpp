@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "model/file.hpp"
+#include "search/align.hpp"
 #include "threads.hpp"
 #include "tiny_model.hpp"
 
@@ -47,6 +48,19 @@ TEST(ModelFile, SurvivesDamagePastTheChecksum) {
   EXPECT_GT(refused, 50);
   for (int size = 0; size < count(body); size += 97)
     EXPECT_THROW(Model::from_bytes(sealed(body.substr(0, size))), ModelError);
+}
+
+TEST(Model, OnlyLandmarksThatShowAndAreSharpGetNoCloseLook) {
+  ModelData model = tiny_model(1).data();
+  const Grey image = noise_image({300, 220});
+  const LandmarkHead head(model.fine.network.window, model.fine.plan.maps.back());
+  for (int k = 0; k < 3; ++k)
+    model.fine.network.parameters.back().bias[head.channel(LandmarkHead::kVisible, k)] = k == 1 ? -900 : 900;
+  for (const double variance : {0.0, 1e6}) {
+    model.sharp_variance = variance;
+    const std::vector<Clues> clues = align(model, image.view(), {40, 40, 230, 150}, {}, {.view = 0}).clues;
+    for (int k = 0; k < 3; ++k) EXPECT_EQ(clues[k][kVisibleClose] == clues[k][kVisible], variance > 0 && k != 1);
+  }
 }
 
 TEST(Model, EveryMethodStaysInsideAnyImage) {

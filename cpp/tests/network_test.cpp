@@ -9,14 +9,14 @@ namespace carshape {
 namespace {
 
 template <class Value, class Sum>
-void check_product(void (*multiply)(const Product&, const Destination&), int lowest_a, int largest) {
+void check_product(void (*multiply)(const Product&, const Destination&), int lowest_a, int highest_a, int largest) {
   constexpr int kPerWord = 4 / sizeof(Value);
   Random random(0);
   for (int width = 16; width <= 128; width += 16) {
     const int rows = 1 + random.below(20), terms = 1 + random.below(30);
     std::vector<Value> a(static_cast<std::size_t>(100) * kPerWord),
         b(static_cast<std::size_t>(terms) * width * kPerWord);
-    for (Value& value : a) value = static_cast<Value>(lowest_a + random.below(largest - lowest_a + 1));
+    for (Value& value : a) value = static_cast<Value>(lowest_a + random.below(highest_a - lowest_a + 1));
     for (Value& value : b) value = static_cast<Value>(random.below(2 * largest + 1) - largest);
     const std::vector<int> row_places = multiples(rows, 2), term_places = multiples(terms, 2);
     std::vector<Sum> out(static_cast<std::size_t>(rows) * width, 5);
@@ -33,9 +33,9 @@ void check_product(void (*multiply)(const Product&, const Destination&), int low
 }
 
 TEST(Product, MatchesThreeLoops) {
-  check_product<std::int8_t, std::int32_t>(kernels().multiply_bytes, 0, 127);
-  check_product<std::int16_t, std::int32_t>(kernels().multiply_shorts, -3000, 3000);
-  check_product<float, float>(kernels().multiply_floats, -50, 50);
+  check_product<std::int8_t, std::int32_t>(kernels().multiply_bytes, 0, 127, kSmallByte);
+  check_product<std::int16_t, std::int32_t>(kernels().multiply_shorts, -3000, 3000, 3000);
+  check_product<float, float>(kernels().multiply_floats, -50, 50, 50);
 }
 
 /// Small weights, which are modest too.
@@ -150,7 +150,7 @@ TEST(Backward, MatchesPlainLoops) {
       miss += square(gradients[layer].weights[w] - expected[w]);
       size += square(expected[w]);
     }
-    EXPECT_LT(miss, square(0.06) * size) << "layer " << layer;
+    EXPECT_LT(miss, square(4.0 / kSmallByte) * size) << "layer " << layer;
   }
 }
 

@@ -77,6 +77,8 @@ struct Destination {
 /// Byte weights are modest if, in each run of so many terms, the first halves of a column's words give sums that fit 16
 /// bits whatever they multiply, and the second halves too.
 inline constexpr int kModestRun = 8;
+/// Bytes of up to this size are modest over runs of 128 / kSmallByte terms.
+inline constexpr int kSmallByte = 32;
 
 /// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]).
 struct Activation {
@@ -147,6 +149,7 @@ struct Kernels {
   /// other values above the diagonal. `width` is a multiple of 8, up to kWidestRoot.
   void (*invert_root)(double* matrix, int n, int width);
   void (*score_subsets)(const Subsets& job);
+  /// The bytes of `b` are at most kSmallByte in size.
   void (*multiply_bytes)(const Product& product, const Destination& destination);
   void (*multiply_shorts)(const Product& product, const Destination& destination);
   void (*multiply_floats)(const Product& product, const Destination& destination);

@@ -27,8 +27,9 @@ using ByteSums = WholeSums<Integers, add_byte_products>;
 
 #if defined(__AVX2__) && !defined(__AVXVNNI__) && !defined(__AVX512VNNI__)
 /// Without VNNI, widening costs as much as multiplying, so a run of terms is summed in 16 bits first.
-struct ModestByteSums : ByteSums {
-  static constexpr int kRun = kModestRun;
+template <int Run>
+struct ByteRuns : ByteSums {
+  static constexpr int kRun = Run;
 
   static Integers begin_run(Integers /*sum*/, Integers a, Integers b) {
     return (Integers)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
@@ -41,7 +42,8 @@ struct ModestByteSums : ByteSums {
   static Integers add_run(Integers sum, Integers run) { return add_short_products(sum, run, Integers{} + 0x10001); }
 };
 #else
-using ModestByteSums = ByteSums;
+template <int Run>
+using ByteRuns = ByteSums;
 #endif
 
 /// Rows x Vectors sums stay in registers while the terms stream past. Rows past the end repeat the last one.

@@ -110,7 +110,7 @@ struct ModelData {
   std::array<Calibration, kMethods> calibrations{};
   DetectionClues detection{};
   // The calibrations rest on these, so a model carries its own.
-  double hidden_slack = 1.5;  // what a hidden point's covariance is multiplied by in the shape fit
+  double hidden_slack = 2.2;  // what a hidden point's covariance is multiplied by in the shape fit
   bool asks_forests = false;  // the default method has no need of the voting forests, unless its model is old
   double sharp_variance = 0;  // a landmark that the fine network places within this, in its px, gets no close look
 };

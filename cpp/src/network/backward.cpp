@@ -57,7 +57,7 @@ void Backward::set_weights(int layer, const Buffer<float>& weights) {
   if (forwards.layer.input == 0) return;
   Step& step = steps_[layer];
   const std::ptrdiff_t depth = plan_.maps[forwards.layer.input].channels, channels = forwards.layer.channels;
-  step.unit = (Eigen::ArrayXf::Map(weights.data(), count(weights)).abs().maxCoeff() + 1e-10F) / 127;
+  step.unit = (Eigen::ArrayXf::Map(weights.data(), count(weights)).abs().maxCoeff() + 1e-10F) / kSmallByte;
   kernels().round_to_bytes(weights.data(), count(weights), 1 / step.unit, 0, room(rounded, weights.size()));
   step.offsets.assign(weights.size() / forwards.weight_count * step.phases.size() * depth, 0);
   std::uint32_t* words = room(step.transposed, weights.size() / kPerWord);
@@ -92,7 +92,7 @@ void Backward::add_weight_gradient(int layer, const std::int8_t* hidden, const f
     const int own = std::min(b * band, out.cells()), start = std::min(own, out.cells() - band),
               shared = (own - start) * out.channels;
     std::fill_n(rounded, shared, 0);
-    kernels().round_to_bytes(gated + std::ptrdiff_t{own} * out.channels, size - shared, 127 / largest, 0,
+    kernels().round_to_bytes(gated + std::ptrdiff_t{own} * out.channels, size - shared, kSmallByte / largest, 0,
                              rounded + shared);
     inputs[b] = hidden + step.rows[start];
     gradients[b] = rounded;
@@ -102,7 +102,7 @@ void Backward::add_weight_gradient(int layer, const std::int8_t* hidden, const f
   kernels().interleave(inputs.data(), length, room(input_space, first + length + kLanes) + first);
   kernels().multiply_bytes({input_space.data(), step.terms.data(), step.rows.data(), count(step.terms), band,
                             gradient_space.data(), out.channels},
-                           {sum, true, largest / 127 / (1 << kHiddenBits)});
+                           {sum, true, largest / kSmallByte / (1 << kHiddenBits)});
 }
 
 /// Adds gradient x weights to the flow into a layer's input: a convolution of the gradient, one phase at a time.

@@ -5,7 +5,7 @@ namespace {
 
 // What an earlier or weaker opinion counts for beside the newest. Opinions share their errors, so all are below 1.
 constexpr double kCoarseWeight = 0.1, kEarlierFineWeight = 0.25, kFineWeight = 0.25, kVoteWeight = 0.3;
-constexpr double kHiddenWeight = 0.5;                       // added where the newest is a guess too
+constexpr double kHiddenWeight = 0.2;                       // added where the newest is a guess too
 constexpr double kSettled = 0.022, kSettledBehind = 0.012;  // of the fine window's diagonal
 constexpr double kBehind = 0.2;  // an object with this share of its landmarks hidden is worth more care
 
