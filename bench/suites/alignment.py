@@ -133,10 +133,10 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
 
 
 def _levels(options: Namespace) -> None:
-    """Each level needs its own process. The fastest of three turns counts, since the machine's load varies."""
+    """Each level needs its own process. The fastest of seven turns counts, since the machine's load varies."""
     model = os.path.abspath(options.model or carshape.model.BUNDLED)
     command, best = [sys.executable, "-m", "suites.alignment", options.data.resolve(), model], {}
-    for level in ("avx512", "avxvnni", "avx2", "baseline") * 3:
+    for level in ("avx512", "avxvnni", "avx2", "baseline") * 7:
         used, *times = subprocess.check_output(
             command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True
         ).split()

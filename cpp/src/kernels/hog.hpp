@@ -68,13 +68,13 @@ void pool_row(const CellJob& job, const std::uint16_t* quads, float* pooled) {
   }
 }
 
-/// Makes a job's rows of quads, in order from `first`.
+/// Makes a job's rows of quads, in order from the first that it needs.
 class QuadRows {
  public:
-  QuadRows(const CellJob& job, int first)
+  explicit QuadRows(const CellJob& job)
       : job_(job),
         pitch_((job.width + 63) & ~31),
-        y_(2 * first),
+        y_(2 * greater(job.first, 0)),
         lengths_(reinterpret_cast<std::uint32_t*>(job.scratch)),
         copies_(job.scratch + 16 * pitch_ + 32) {
     for (int y = y_ - 1; y < y_ + 3; ++y) fetch(y);
@@ -112,20 +112,19 @@ class QuadRows {
 };
 
 inline void pool_squares(const CellJob& job) {
-  const int row_length = job.columns * kLanes, first = job.first,
+  const int row_length = job.columns * kLanes,
             end = lesser(job.height / 2, (job.rows - 1) * job.step + job.first + job.span);
-  QuadRows source(job, first);
+  QuadRows source(job);
   auto* pooled = reinterpret_cast<float*>(source.spare(1));
-  for (int q = first; q < end; ++q) {
+  for (int q = job.first; q < end; ++q) {
     source.next(source.spare(0));
     (job.span == 4 ? pool_row<4> : pool_row<0>)(job, source.spare(0), pooled);
     for (int i = lesser((q - job.first) / job.step, job.rows - 1); i >= 0; --i) {
       const int u = q - job.first - i * job.step;
       if (u >= job.span) break;
       float* row = job.cells + static_cast<std::ptrdiff_t>(i) * row_length;
-      const bool fresh = u == 0;
       for (int x = 0; x < row_length; x += kWords) {
-        store(row + x, (fresh ? Floats{} : load<Floats>(row + x)) + load<Floats>(pooled + x));
+        store(row + x, (u == 0 ? Floats{} : load<Floats>(row + x)) + load<Floats>(pooled + x));
       }
     }
   }
@@ -138,7 +137,7 @@ inline Halves triangle(const std::uint16_t* a, const std::uint16_t* b, const std
 }
 
 inline void pool_triangles(const CellJob& job) {
-  QuadRows source(job, 0);
+  QuadRows source(job);
   const auto quads = [&](int q) { return source.spare(q & 3); };
   const int length = job.width / 2 * kLanes, columns = job.columns;
   std::uint16_t *tall = source.spare(4), *means = source.spare(5);

@@ -28,8 +28,7 @@ struct ColourSource {
   std::ptrdiff_t row_stride, pixel_stride, channel_stride;
 };
 
-/// Cell (i, j) pools span x span quads from quad (i * step + first, j * step + first). A quad is the histogram of 2 x 2
-/// px.
+/// A quad is the histogram of 2 x 2 px. Cell (i, j) pools span x span of them, from quad (i, j) * step + first.
 struct CellJob {
   const std::uint8_t* grey;
   int width, height;
@@ -78,7 +77,7 @@ struct Destination {
 /// bits whatever they multiply, and the second halves too.
 inline constexpr int kModestRun = 8;
 /// Bytes of up to this size are modest over runs of 128 / kSmallByte terms.
-inline constexpr int kSmallByte = 32;
+inline constexpr int kSmallByte = 64;
 
 /// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]).
 struct Activation {

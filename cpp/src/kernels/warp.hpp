@@ -70,8 +70,7 @@ void add_rows(const std::uint8_t* const* rows, int count, std::uint16_t* __restr
   in_runs<64 / Width>(count, [&](int first) { add(first, 64 / Width); });
 }
 
-/// The mean of each `Step` sums, which hold from 2 to 32 pixels in all. Both arrays have room for `count` rounded up
-/// to 64.
+/// The mean of each `Step` sums, of 2 to 32 pixels in all. Both arrays have room for `count` rounded up to 64.
 template <int Step>
 void average_columns(const std::uint16_t* __restrict sums, int pixels, int count, std::uint8_t* __restrict out) {
   const auto share = static_cast<std::uint16_t>((65535 + pixels) / pixels);

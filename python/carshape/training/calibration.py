@@ -14,8 +14,8 @@ from carshape.training.corpus import Corpus
 _POINT_PRIOR = np.array([3.0, 0.5, 0.4, -1, -0.7, 0.5, 0, 0, 0])
 _OBJECT_PRIOR = np.array([4.0, 1.5, 0, 0, -2, 0, 0, 0, 0])
 DETECTION_PRIOR = np.array([1.5, 0.5, 0, 0, -1, 0, 0, 0, 0, 0.4, 0.5])
-_SHARP_VARIANCES = (0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8)
-_PRICE_OF_SPEED = 0.025  # of the error
+_SHARP_VARIANCES = (0, 1, 2, 3, 4, 5, 6, 7, 8)
+_PRICE_OF_SPEED = 0.02  # of the error
 _NINETY_PERCENT = 4.605  # of the chi-squared distribution with two degrees of freedom
 
 
@@ -47,7 +47,7 @@ def _backgrounds(corpus: Corpus, wanted: int, random: np.random.Generator) -> It
 
 
 def choose_sharpness(shop: _core.Workshop, corpus: Corpus, trials: int) -> None:
-    """Spares the close look for as many landmarks as costs next to nothing on held-out objects."""
+    """Spares the close look for as many of the sharpest landmarks as the price allows, on held-out objects."""
     errors = np.zeros(len(_SHARP_VARIANCES))
     for i, variance in enumerate(_SHARP_VARIANCES):
         shop.set_sharp_variance(variance)
