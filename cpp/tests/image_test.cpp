@@ -69,10 +69,11 @@ TEST(Warp, ShrinksByTheMeansOfBlocks) {
     for (int down = 1; down <= 4; ++down) {
       Grey window = warp(image.view(), Affine::scaling(across, down, {(across - 1) / 2.0, (down - 1) / 2.0}), {96, 16});
       for (int i = 0; i < 96 * 16; ++i) {
+        const int x = i % 96, y = i / 96;
         double sum = 0;
         for (int p = 0; p < across * down; ++p)
-          sum += image.pixels[(i / 96 * down + p / across) * image.stride + i % 96 * across + p % across];
-        ASSERT_NEAR(window.row(i / 96)[i % 96], sum / (across * down), 0.5) << across << " x " << down;
+          sum += image.pixels[(y * down + p / across) * image.stride + x * across + p % across];
+        ASSERT_NEAR(window.row(y)[x], sum / (across * down), 0.5) << across << " x " << down;
       }
     }
   }
