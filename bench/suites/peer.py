@@ -1,4 +1,4 @@
-"""dlib's shape predictor: one for each view, with mirror pairs pooled."""
+"""dlib's shape predictor: one for each view, with mirror pairs pooled and a symmetric view trained both ways round."""
 
 import pickle
 from argparse import Namespace
@@ -14,6 +14,7 @@ from carshape.datasets import Dataset, read_dataset
 from carshape.training.scheme import mirror_pairs
 from suites.common import BUILD, Call, Case, cases_of
 
+Example = tuple[Image, Numbers, Floats]
 TUNED = {
     "cascade_depth": 15,
     "nu": 0.06,
@@ -22,6 +23,7 @@ TUNED = {
     "num_test_splits": 50,
     "oversampling_amount": 4,
 }
+COPIES = {False: 2, True: 8}  # of each object, by whether it is tuned; each has a rough box of its own
 
 
 def rectangle(box: Numbers) -> dlib.rectangle:
@@ -45,6 +47,8 @@ class Predictor:
         for view in sorted({_pooled(case.item.view) for case in training}):
             own = [case for case in training if _pooled(case.item.view) == view]
             facing = [self._facing(case, case.item.box) for case in own]
+            if "left" not in view:
+                facing += [self._mirrored(*example) for example in facing]
             landmarks = np.flatnonzero(np.isfinite([points[:, 0] for _, _, points in facing]).mean(axis=0) > 0.1)
             # dlib trains very slowly on absent parts, so a shape model fills them in.
             shapes = np.array([points[landmarks] for _, _, points in facing])
@@ -52,26 +56,24 @@ class Predictor:
             facing = [(image, box, whole) for (image, box, _), whole in zip(facing, shapes, strict=True)]
             facing = facing[:6] if brief else facing
             images, objects = [], []
-            for n, (image, (x, y, *size), points) in enumerate(facing * (8 if tuned and not brief else 1)):
+            for n, (image, (x, y, *size), points) in enumerate(facing * (1 if brief else COPIES[tuned])):
                 rough = size * np.exp(random.normal(0, 0.06, 2))
                 corner = np.add((x, y), (size - rough) / 2) + random.normal(0, 0.04, 2) * size
                 parts = [dlib.point(*p) for p in np.round(points).astype(int).tolist()]
-                occluded = n // len(facing) % 2 == 1
+                occluded = tuned and n // len(facing) % 2 == 1
                 images.append(
                     _occluded(image, points, facing[random.integers(len(facing))][0], random) if occluded else image
                 )
                 objects.append([dlib.full_object_detection(rectangle((*corner, *rough)), parts)])
             self.views[view] = dlib.train_shape_predictor(images, objects, options), landmarks
 
-    def _facing(self, case: Case, box: Numbers) -> tuple[Image, Numbers, Floats]:
-        if "right" not in case.item.view:
-            return case.grey, box, case.item.points
-        last = case.grey.shape[1] - 1
-        return (
-            case.grey[:, ::-1].copy(),
-            (last - box[0] - box[2], *box[1:]),
-            case.item.points[self.mirror] * (-1, 1) + (last, 0),
-        )
+    def _mirrored(self, image: Image, box: Numbers, points: Floats) -> Example:
+        last = image.shape[1] - 1
+        return image[:, ::-1].copy(), (last - box[0] - box[2], *box[1:]), points[self.mirror] * (-1, 1) + (last, 0)
+
+    def _facing(self, case: Case, box: Numbers) -> Example:
+        example = case.grey, box, case.item.points
+        return self._mirrored(*example) if "right" in case.item.view else example
 
     def call(self, case: Case) -> Call:
         """The bare call: mirroring the image and reading the points out are not timed."""
@@ -82,7 +84,7 @@ class Predictor:
     def points(self, case: Case) -> Floats:
         points = np.full_like(case.item.points, np.nan)
         points[self.views[_pooled(case.item.view)][1]] = [(p.x, p.y) for p in self.call(case)().parts()]
-        return (points * (-1, 1) + (case.grey.shape[1] - 1, 0))[self.mirror] if "right" in case.item.view else points
+        return self._mirrored(case.grey, case.item.box, points)[2] if "right" in case.item.view else points
 
 
 def kept(name: str, data: Dataset, *, tuned: bool, brief: bool = False) -> Predictor:
