@@ -11,7 +11,7 @@ import numpy as np
 
 import carshape
 from carshape._arguments import Floats, Image, standard_scale
-from carshape.datasets import Item
+from carshape.datasets import Item, Photo
 from carshape.evaluation import CAP, standard_errors
 
 Call = Callable[[], Any]
@@ -46,6 +46,10 @@ def cases_of(data: carshape.Dataset) -> list[Case]:
 
 def cases(labels: Path) -> list[Case]:
     return cases_of(carshape.read_dataset(labels))
+
+
+def empty_photos(data: carshape.Dataset) -> list[Photo]:
+    return [photo for photo, items in data.by_photo().items() if not items and not photo.other_boxes]
 
 
 def seconds(call: Call) -> float:

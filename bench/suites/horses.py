@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
         model = carshape.train(own, progress=False)
         took, theirs = time.perf_counter() - began, ""
         if options.train_dlib and "All" not in name:
-            predictor = peer.kept(f"horses-{len(own)}", own, tuned=True)
+            predictor = peer.predictor(f"horses-{len(own)}", own, tuned=True)
             theirs = float(np.mean([case.error(predictor.points(case)) for case in test_cases]))
         listed = {suspect.item.id for suspect in model.summary.suspects}
         suspects = f"{len(listed)}, with {len(listed & bad)} of the {len(bad)} bad" if own is spoilt else len(listed)

@@ -3,33 +3,18 @@
 import json
 import runpy
 from argparse import Namespace
-from collections.abc import Callable
 from functools import partial
 
 import cv2
-import dlib
 import numpy as np
 
 import carshape
 from carshape._arguments import Image
 from carshape._core import overlap
 from carshape.cli.video import open_source
-from suites.common import Case, cases, duration, medians, seconds, table
-from suites.peer import for_cars, rectangle
-
-
-def _dlib_detector(training: list[Case]) -> Callable[[Image], object]:
-    """Eight filters, one for each view, briefly trained: enough for timing."""
-    filters, settings = [], dlib.simple_object_detector_training_options()
-    settings.num_threads, settings.C, settings.epsilon, settings.upsample_limit = 1, 5, 0.1, 0
-    for view in sorted({case.item.view for case in training}):
-        own = [case for case in training if case.item.view == view][:40]
-        aspect = np.median([case.item.box[2] / case.item.box[3] for case in own])
-        own = sorted(own, key=lambda case: abs(case.item.box[2] / case.item.box[3] - aspect))[:8]
-        filters.append(
-            dlib.train_simple_object_detector([c.grey for c in own], [[rectangle(c.item.box)] for c in own], settings)
-        )
-    return partial(dlib.fhog_object_detector.run_multiple, filters, upsample_num_times=0)
+from carshape.datasets import Photo
+from suites.common import Case, cases, duration, empty_photos, medians, seconds, table
+from suites.peer import car_detector, for_cars
 
 
 def _detection(options: Namespace, model: carshape.Model) -> None:
@@ -37,37 +22,39 @@ def _detection(options: Namespace, model: carshape.Model) -> None:
         options.data / "cars/street_test.json",
         runpy.run_path(str(options.data.parent / "score.py"))["score"],
     )
-    groups = carshape.read_dataset(labels).by_photo()
-    images = {photo: photo.read() for photo in groups}
-    empty = [photo for photo, items in groups.items() if not items and not photo.other_boxes]
-    detector, rows = _dlib_detector(cases(options.data / "cars/train.json")), []
+    data, detector = carshape.read_dataset(labels), car_detector(options)
+    images, greys = ({photo: photo.read(grey=grey) for photo in data.by_photo()} for grey in (False, True))
     times = medians(
         {
-            "ours": [partial(model.detect, i) for i in images.values()],
-            "dlib": [partial(detector, photo.read(grey=True)) for photo in groups],
+            "ours": [partial(model.detect, image) for image in images.values()],
+            "dlib": [partial(detector, grey) for grey in greys.values()],
         },
         1,
     )
-    for name, settings in ("default", {}), ("0", {"threshold": 0}):
-        found = {photo: model.detect(image, **settings) for photo, image in images.items()}
-        results = [carshape.export.coco_result(fit, image_id=photo.id) for photo, fits in found.items() for fit in fits]
+    empty, rows = empty_photos(data), []
+
+    def ours(photo: Photo, **settings: float) -> list[dict[str, object]]:
+        return [carshape.export.coco_result(fit) for fit in model.detect(images[photo], **settings)]
+
+    def theirs(photo: Photo, threshold: float) -> list[dict[str, object]]:
+        return [found | {"keypoints": [0] * 3 * len(data.names)} for found in detector(greys[photo], threshold)]
+
+    finders = {"default": ours, "0": partial(ours, threshold=0)}
+    if options.train_dlib:
+        finders |= {f"dlib's HOG detector, at {level}": partial(theirs, threshold=level) for level in (0, -1)}
+    for name, find in finders.items():
+        found = {photo: find(photo) for photo in images}
+        results = [result | {"image_id": photo.id} for photo, own in found.items() for result in own]
         figures = score(str(labels), json.loads(json.dumps(results)), detect=True)
-        rows.append(
-            [
-                name,
-                figures["ap"],
-                figures["ap_whole"],
-                figures["mean"],
-                10 * sum(len(found[p]) for p in empty) / len(empty),
-            ]
-        )
+        false_cars = 10 * sum(len(found[photo]) for photo in empty) / len(empty)
+        rows.append([name, figures["ap"], figures["ap_whole"], "" if "dlib" in name else figures["mean"], false_cars])
     table(
         "Detection on street_test",
         ["Threshold", "`ap`", "`ap_whole`", "Landmark error", "False cars in ten car-free photos"],
         rows,
     )
-    ours, theirs = times.values()
-    print(f"\nMedian time {duration(ours)}, dlib's HOG detector {duration(theirs)}: {ours / theirs:.2f} of it.")
+    own, peer = times.values()
+    print(f"\nMedian time {duration(own)}, dlib's HOG detector {duration(peer)}: {own / peer:.2f} of it.")
 
 
 def _followed(model: carshape.Model, frames: list[Image], truths: dict[int, Case]) -> list[object]:
