@@ -8,6 +8,7 @@ constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
 constexpr double kSameLook = 0.4;    // thumbnails' likeness
 constexpr double kLeastSlip = 0.02;  // diagonals
 constexpr int kJudgeEvery = 3;       // frames
+constexpr double kSureOfView = 0.9;  // a turning object falls below this well before its view changes
 
 /// Whether two fits in different views share some landmarks, and put most of those in the same places.
 bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
@@ -69,7 +70,8 @@ std::optional<Alignment> Track::look(const ImageView& frame) {
     Alignment again = align(*model_, frame, last_.box, {}, {.view = last_.view});
     if (evidence(again) > evidence(seen) + 1) seen = std::move(again);
   }
-  if (count(model_->views) > 1 && (doubtful || (age + id) % kJudgeEvery == 0)) reconsider_view(frame, seen, doubtful);
+  const int period = view_chances_[seen.view] > kSureOfView ? 2 * kJudgeEvery : kJudgeEvery;
+  if (count(model_->views) > 1 && (doubtful || (age + id) % period == 0)) reconsider_view(frame, seen, doubtful);
   const double swell = seen.box.diagonal() / last_.box.diagonal();
   if (shown_share(*model_, seen) < (misses > 0 ? kRegained : kKept) || swell < 0.7 || swell > 1.4) return std::nullopt;
   // The window that was predicted is compared too, since a change of view changes the box.
