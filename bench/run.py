@@ -8,13 +8,20 @@ python bench/run.py all --train-dlib     # everything; dlib's first training tak
 
 import argparse
 import importlib
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # every peer gets one thread too
 
 QUICK = ["alignment", "video", "parts", "breadth"]
 SLOW = ["robust_shape", "pgh", "training", "horses", "scaling"]
+
+
+def run(suite: str, options: argparse.Namespace) -> None:
+    importlib.import_module(f"suites.{suite}").run(options)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -28,5 +35,7 @@ if __name__ == "__main__":
         parser.error(f"no such suite: {', '.join(unknown)}")
     options.plots.mkdir(parents=True, exist_ok=True)
     chosen = QUICK + SLOW if "all" in options.suites else options.suites
-    for suite in chosen or QUICK:
-        importlib.import_module(f"suites.{suite}").run(options)
+    # A process for each suite, so that none inherits another's peak memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        for suite in chosen or QUICK:
+            pool.submit(run, suite, options).result()
