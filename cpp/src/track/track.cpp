@@ -8,7 +8,7 @@ constexpr double kKept = 0.3, kRegained = 0.55, kClear = 0.6;
 constexpr double kSameLook = 0.4;    // thumbnails' likeness
 constexpr double kLeastSlip = 0.02;  // diagonals
 constexpr int kJudgeEvery = 3;       // frames
-constexpr double kSureOfView = 0.9;  // a turning object falls below this well before its view changes
+constexpr double kSureOfView = 0.9;  // a view with a greater chance is judged half as often
 
 /// Whether two fits in different views share some landmarks, and put most of those in the same places.
 bool agree(const ModelData& model, const Alignment& a, const Alignment& b) {
