@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24...4.0)
-project(carshape VERSION 0.4.0 LANGUAGES CXX)
+project(carshape VERSION 0.5.0 LANGUAGES CXX)
 
 option(CARSHAPE_TESTS "Build the C++ tests" OFF)
 option(CARSHAPE_BENCHMARKS "Build the C++ benchmarks" OFF)
@@ -23,22 +23,39 @@ function(carshape_internal target)
                                            $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endfunction()
 
+# Under its own name, our Eigen cannot be merged by the linker with a program's, which may have other -m flags.
+function(carshape_use_eigen target)
+  target_include_directories(${target} SYSTEM PRIVATE ${CARSHAPE_EIGEN_INCLUDE})
+  target_compile_definitions(${target} PRIVATE Eigen=carshape_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+endfunction()
+
+function(carshape_library name)
+  add_library(${name} STATIC ${ARGN})
+  carshape_internal(${name})
+  carshape_use_eigen(${name})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> <numeric>
+                            <optional> <span> <string> <vector> <Eigen/Core>)
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "kernels/level.cpp$")
-add_library(carshape STATIC ${sources})
+file(GLOB_RECURSE training_sources CONFIGURE_DEPENDS cpp/src/training/*.cpp)
+list(REMOVE_ITEM sources ${training_sources} ${carshape_SOURCE_DIR}/cpp/src/kernels/level.cpp)
+carshape_library(carshape ${sources})
 add_library(carshape::carshape ALIAS carshape)
-carshape_internal(carshape)
 target_include_directories(carshape PUBLIC $<BUILD_INTERFACE:${carshape_SOURCE_DIR}/cpp/include>
                                            $<INSTALL_INTERFACE:include>)
-target_include_directories(carshape SYSTEM PRIVATE ${CARSHAPE_EIGEN_INCLUDE})
-# Under its own name, our Eigen cannot be merged by the linker with a program's, built with other -m flags.
-target_compile_definitions(carshape PRIVATE Eigen=carshape_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
-target_link_libraries(carshape PRIVATE Threads::Threads)
+
+# Training is apart, and only the Python extension and the tests link it.
+if(CARSHAPE_PYTHON OR CARSHAPE_TESTS)
+  carshape_library(carshape_training ${training_sources})
+  target_link_libraries(carshape_training PUBLIC carshape)
+endif()
 
 function(carshape_level name)
   add_library(carshape_${name} OBJECT cpp/src/kernels/level.cpp)
   carshape_internal(carshape_${name})
-  target_compile_options(carshape_${name} PRIVATE ${ARGN})
+  target_compile_options(carshape_${name} PRIVATE ${ARGN} $<$<CONFIG:Debug>:-O1>)  # else a hundred times slower
   target_compile_definitions(carshape_${name} PRIVATE CARSHAPE_LEVEL_TABLE=${name}_kernels
                                                       CARSHAPE_LEVEL_NAME="${name}")
   target_sources(carshape PRIVATE $<TARGET_OBJECTS:carshape_${name}>)
@@ -69,7 +86,7 @@ if(CARSHAPE_PYTHON)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   carshape_internal(_core)
   target_compile_options(_core PRIVATE -Os)
-  target_link_libraries(_core PRIVATE carshape)
+  target_link_libraries(_core PRIVATE carshape_training)
   install(TARGETS _core DESTINATION .)
 endif()
 

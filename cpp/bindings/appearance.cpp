@@ -1,7 +1,6 @@
 // HOG and forests.
+#include "align/observers/posterior.hpp"
 #include "casts.hpp"
-#include "search/align.hpp"
-#include "search/observers.hpp"
 
 namespace carshape::bindings {
 namespace {
@@ -58,6 +57,12 @@ void bind_forest(py::module_& module) {
     forest::check(f);
     return f;
   };
+  py::class_<forest::Options>(module, "ForestOptions")
+      .def(py::init())
+      .def_readonly("trees", &forest::Options::trees)
+      .def_readonly("depth", &forest::Options::depth)
+      .def_readonly("samples", &forest::Options::samples)
+      .def_readonly("candidates", &forest::Options::candidates);
   py::class_<Forest>(module, "Forest")
       .def(py::init([](const Array<std::uint8_t>& descriptors, const Array<int>& labels, int classes, bool balanced,
                        int trees, int depth, int samples, int candidates, std::uint64_t seed, int threads) {
@@ -76,6 +81,7 @@ void bind_forest(py::module_& module) {
            "seed"_a, "threads"_a)
       .def_readonly("features", &Forest::features)
       .def("arrays", state)
+      .def("__reduce__", &reduce)
       .def(py::pickle(state, restore))
       .def("posteriors",
            [](const Forest& f, const Array<std::uint8_t>& descriptors) {

@@ -49,10 +49,17 @@ auto released(const Work& work) {
   return work();
 }
 
+/// A __reduce__ for a class with py::pickle. Without it, protocols 0 and 1 abort the interpreter.
+inline py::tuple reduce(const py::object& self) {
+  return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"), py::make_tuple(py::type::of(self)),
+                        self.attr("__getstate__")());
+}
+
 void bind_appearance(py::module_& module);
 void bind_shape(py::module_& module);
 void bind_pgh(py::module_& module);
 void bind_model(py::module_& module);
+void bind_video(py::module_& module);
 void bind_training(py::module_& module);
 
 }  // namespace carshape::bindings
@@ -111,6 +118,16 @@ struct type_caster<carshape::Box> {
   }
   static handle cast(const carshape::Box& box, return_value_policy /*policy*/, handle /*parent*/) {
     return make_tuple(box.x, box.y, box.width, box.height).release();
+  }
+};
+
+template <>
+struct type_caster<carshape::Size> {
+  PYBIND11_TYPE_CASTER(carshape::Size, const_name("tuple[int, int]"));
+
+  bool load(handle source, bool /*convert*/) {
+    std::tie(value.width, value.height) = source.cast<std::pair<int, int>>();
+    return true;
   }
 };
 

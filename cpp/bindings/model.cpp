@@ -1,61 +1,30 @@
 #include <pybind11/stl/filesystem.h>
 
-#include <mutex>
-
-#include "carshape/tracker.hpp"
-#include "casts.hpp"
-#include "search/align.hpp"
-#include "threads.hpp"
-
-/// A Fit crosses as a tuple in the order of the Python class's fields.
-template <>
-struct pybind11::detail::type_caster<carshape::Fit> {
-  PYBIND11_TYPE_CASTER(carshape::Fit, const_name("tuple"));
-
-  static handle cast(const carshape::Fit& fit, return_value_policy /*policy*/, handle /*parent*/) {
-    const array_t<double> confidence(carshape::count(fit.confidence), fit.confidence.data());
-    return pybind11::make_tuple(fit.points, confidence, carshape::bindings::to_flags(fit.inliers), fit.covariance,
-                                fit.view, fit.box, fit.score, fit.track_id)
-        .release();
-  }
-};
+#include "align/recipes.hpp"
+#include "base/threads.hpp"
+#include "fit/fit.hpp"
+#include "fits.hpp"
 
 namespace carshape::bindings {
 namespace {
 
-/// The GIL is released during a call, so two Python threads could otherwise enter one tracker.
-struct LockedTracker {
-  LockedTracker(const Model& model, bool detect, double threshold, double min_size, int patience)
-      : tracker(model, {detect, {threshold, min_size}, patience}) {}
-
-  Tracker tracker;
-  std::mutex mutex;
-};
-
 void bind_options(py::module_& module) {
-  py::native_enum<Method>(module, "Method", "enum.Enum")
-      .value("robust", Method::kRobust)
-      .value("fast", Method::kFast)
-      .value("bpsi", Method::kBpsi)
-      .value("btsm", Method::kBtsm)
-      .value("asm", Method::kAsm)
-      .value("pgh", Method::kPgh)
-      .value("grey_profile", Method::kGreyProfile)
-      .value("strongest_edge", Method::kStrongestEdge)
-      .value("nearest_edge", Method::kNearestEdge)
-      .finalize();
-  py::native_enum<Observer>(module, "Observer", "enum.Enum")
-      .value("network", Observer::kNetwork)
-      .value("votes", Observer::kVotes)
-      .value("both", Observer::kBoth)
-      .value("posterior", Observer::kPosterior)
-      .value("pgh", Observer::kPgh)
-      .value("grey_profile", Observer::kGreyProfile)
-      .value("strongest_edge", Observer::kStrongestEdge)
-      .value("nearest_edge", Observer::kNearestEdge)
-      .finalize();
+  py::native_enum<Method> methods(module, "Method", "enum.Enum");
+  for (int m = 0; m < count(method_recipes()); ++m) methods.value(method_recipes()[m].name, static_cast<Method>(m));
+  methods.finalize();
+  py::native_enum<Observer> observers(module, "Observer", "enum.Enum");
+  py::set segment_readers;
+  for (int o = 0; o < count(observer_recipes()); ++o) {
+    observers.value(observer_recipes()[o].name, static_cast<Observer>(o));
+    if (observer_recipes()[o].reads_segments) segment_readers.add(observer_recipes()[o].name);
+  }
+  observers.finalize();
+  module.attr("SEGMENT_READERS") = segment_readers;
+  py::class_<DetectOptions>(module, "DetectOptions")
+      .def(py::init<double, double, std::vector<int>, std::optional<Camera>>());
   py::class_<AlignOptions>(module, "AlignOptions")
-      .def(py::init<int, Method, std::optional<Observer>, std::optional<shape::Method>, std::vector<Segment>>());
+      .def(py::init<int, Method, std::optional<Observer>, std::optional<shape::Method>, std::vector<Segment>,
+                    std::optional<Camera>>());
 }
 
 }  // namespace
@@ -63,30 +32,60 @@ void bind_options(py::module_& module) {
 void bind_model(py::module_& module) {
   py::register_exception<ModelError>(module, "ModelError");
   module.attr("THRESHOLD") = DetectOptions().threshold;
-  module.attr("MIN_SIZE") = DetectOptions().min_size;
-  module.attr("PATIENCE") = TrackerOptions().patience;
   bind_options(module);
   py::class_<Model>(module, "Model")
       .def_static("load", &Model::load, Release())
       .def_static("from_bytes", &Model::from_bytes, Release())
       .def("to_bytes", [](const Model& model) { return py::bytes(released([&] { return model.to_bytes(); })); })
+      .def("kinds", &Model::kinds)
       .def("names", &Model::names)
       .def("views", &Model::views)
       .def("skeleton", &Model::skeleton)
-      .def("mirror", [](const Model& model) { return model.data().mirror; })
+      .def("mirror", [](const Model& model) { return model.data().landmarks.mirror; })
+      .def("view_kinds",
+           [](const Model& model) {
+             std::vector<int> kinds;
+             for (const View& view : model.data().landmarks.views) kinds.push_back(view.kind);
+             return kinds;
+           })
+      .def("solid_points",
+           [](const Model& model, int kind) -> py::object {
+             const Solid* solid = model.data().solid_of(kind);
+             if (solid == nullptr) return py::none();
+             py::array_t<double> points = copy_of(solid->mean.data(), {count(solid->known), 3});
+             for (int i = 0; i < points.size(); ++i) {
+               double& value = points.mutable_data()[i];
+               value = solid->known[i / 3] != 0 ? (value - solid->footprint[i % 3]) * std::exp(solid->log_sizes[0][0])
+                                                : kNaN;
+             }
+             return points;
+           })
       .def("landmarks", &Model::landmarks)
       .def("shape_model", &Model::shape_model)
-      .def("box_around", [](const Model& model, const Points& start,
-                            int view) { return box_of(model.data(), view, own_shape(model, start, view)); })
+      .def("box_around",
+           [](const Model& model, const Points& start, int view) {
+             return box_of(model.data().landmarks, view, own_shape(model.data().landmarks, start, view));
+           })
+      .def("mean_in_box",
+           [](const Model& model, int view, const Box& box) {
+             return map_between({0, 0, 1, 1}, box)(model.data().landmarks.view_model_of(view).in_box);
+           })
+      .def("default_min_size",
+           [](const Model& model, Size image) { return model.data().detector.pyramid.default_min_size(image); })
       .def("search_order",
            [](const Model& model, int view) {
              std::vector<int> names(model.landmarks(view).size());
-             for (int k = 0; k < count(names); ++k) names[k] = model.data().name_of(view, k);
+             for (int k = 0; k < count(names); ++k) names[k] = model.data().landmarks.name_of(view, k);
              return names;
            })
-      .def("is_mirrored", [](const Model& model, int view) { return model.data().views.at(view).mirrored; })
-      .def("classifier", [](const Model& model,
-                            int view) { return model.data().patterns[model.data().views.at(view).pattern].classifier; })
+      .def("is_mirrored", [](const Model& model, int view) { return model.data().landmarks.views.at(view).mirrored; })
+      .def("classifier",
+           [](const Model& model, int view) {
+             const LandmarkModel& own = model.data().landmarks;
+             require(!own.classifiers.empty(),
+                     "this model has no posterior observer: it was trained without the papers' methods");
+             return own.classifiers[own.views.at(view).view_model];
+           })
       .def("align", &Model::align, Release())
       .def("refine", &Model::refine, Release())
       .def("align_many",
@@ -102,28 +101,7 @@ void bind_model(py::module_& module) {
              });
              return fits;
            })
-      .def(
-          "detect",
-          [](const Model& model, const ImageView& image, double threshold, double min_size) {
-            return model.detect(image, {threshold, min_size});
-          },
-          Release());
-  py::class_<LockedTracker>(module, "Tracker")
-      .def(py::init<const Model&, bool, double, double, int>())
-      .def(
-          "update",
-          [](LockedTracker& self, const ImageView& frame) {
-            const std::scoped_lock lock(self.mutex);
-            return self.tracker.update(frame);
-          },
-          Release())
-      .def(
-          "add",
-          [](LockedTracker& self, const ImageView& frame, const Box& box) {
-            const std::scoped_lock lock(self.mutex);
-            return self.tracker.add(frame, box);
-          },
-          Release());
+      .def("detect", &Model::detect, Release());
 }
 
 }  // namespace carshape::bindings

@@ -8,5 +8,6 @@ PYBIND11_MODULE(_core, module) {
   bind_shape(module);
   bind_pgh(module);
   bind_model(module);
+  bind_video(module);
   bind_training(module);
 }

@@ -23,6 +23,7 @@ void bind_pgh(py::module_& module) {
       .finalize();
   py::class_<Binning>(module, "Binning")
       .def(py::init<double, int, int, int, Distance>())
+      .def("__reduce__", &reduce)
       .def(py::pickle(
           [](const Binning& b) {
             return std::tuple(b.radius, b.angle_bins, b.distance_bins, b.along_bins, b.distance);
@@ -35,6 +36,7 @@ void bind_pgh(py::module_& module) {
   py::class_<Wire>(module, "Wire")
       .def(py::init(&learn), Release())
       .def_readonly("edges", &Wire::edges)
+      .def("__reduce__", &reduce)
       .def(py::pickle([](const Wire& w) { return State{w.edges, w.binning, w.weights, w.bias, w.presence, w.labels}; },
                       [](const State& parts) {
                         Wire wire = std::apply([](const auto&... part) { return Wire{part...}; }, parts);

@@ -1,7 +1,7 @@
 #include "carshape/shape.hpp"
 
+#include "base/threads.hpp"
 #include "casts.hpp"
-#include "threads.hpp"
 
 namespace carshape::bindings {
 namespace {
@@ -59,11 +59,13 @@ py::tuple fit_batch(const shape::Model& model, const Array<double>& candidates, 
       write_full(result.covariances[k], covariances.values + 4 * place);
     }
     std::ranges::copy(result.coefficients, coefficients.values + n * modes);
+    std::vector<double> believed(landmarks);
     for (py::ssize_t i = 0, place = 0; i < count(seen); ++i, ++place) {
       while (place < seen[i].landmark * rivals || !is_finite(own[place]) || (!chances.empty() && chances[place] == 0))
         ++place;
       support.values[n * each + place] = result.support[i];
-      inliers.values[n * landmarks + seen[i].landmark] |= result.support[i] > 0.5;
+      believed[seen[i].landmark] += result.support[i];  // rivals that agree share their support
+      inliers.values[n * landmarks + seen[i].landmark] = believed[seen[i].landmark] > 0.5;
       subset.values[n * each + place] = std::ranges::count(result.subset, i) > 0;
     }
     for (const Points& shape : result.hypotheses) {
@@ -111,6 +113,7 @@ void bind_shape(py::module_& module) {
   py::class_<shape::Model>(module, "ShapeModel")
       .def(py::init(&shape::learn), Release())
       .def("arrays", state)
+      .def("__reduce__", &reduce)
       .def(py::pickle(state,
                       [](const State& parts) {
                         const shape::Model model{std::get<0>(parts), std::get<1>(parts), std::get<2>(parts),

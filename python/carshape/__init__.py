@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING
 
 from carshape._core import cpu_level
-from carshape.errors import DatasetError, Error, ImageError, ModelError
-from carshape.fit import Fit
+from carshape.camera import Camera, calibrate
+from carshape.errors import CameraError, DatasetError, Error, ImageError, ModelError
+from carshape.fit import Fit, Pose
 from carshape.model import Model, load
 from carshape.tracker import Tracker
 
 if TYPE_CHECKING:
-    from carshape import drawing, export, forest, hog, pgh, shape, synthetic
+    from carshape import drawing, export, forest, hog, interop, pgh, shape, synthetic
     from carshape.datasets import Dataset, read_dataset
     from carshape.drawing import draw
     from carshape.evaluation import Report, evaluate
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from carshape.training import train
 
 __all__ = [
+    "Camera",
+    "CameraError",
     "Dataset",
     "DatasetError",
     "Error",
@@ -25,8 +28,10 @@ __all__ = [
     "ImageError",
     "Model",
     "ModelError",
+    "Pose",
     "Report",
     "Tracker",
+    "calibrate",
     "cpu_level",
     "draw",
     "drawing",
@@ -34,6 +39,7 @@ __all__ = [
     "export",
     "forest",
     "hog",
+    "interop",
     "load",
     "pgh",
     "read_dataset",

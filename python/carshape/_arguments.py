@@ -50,6 +50,14 @@ def natural(name: str, value: int, limit: int = 2**31) -> int:
     return int(value)
 
 
+def as_boxes(boxes: Numbers, box_format: str) -> Floats:
+    """(n, 4): x, y, width and height."""
+    if box_format not in ("xywh", "xyxy"):
+        raise ValueError(f"box_format must be xywh or xyxy, not {box_format!r}")
+    values = floats("boxes", boxes, None, 4)
+    return values if box_format == "xywh" else np.c_[values[:, :2], values[:, 2:] - values[:, :2]]
+
+
 def bounds(points: Floats) -> Box:
     """The box around the points that are not NaN."""
     (left, top), (right, bottom) = np.nanmin(points, axis=0).tolist(), np.nanmax(points, axis=0).tolist()

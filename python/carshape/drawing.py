@@ -6,14 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from carshape import _core
-from carshape._arguments import Flags, Floats, Image, Numbers, bounds, floats
+from carshape._arguments import Box, Flags, Floats, Image, Numbers, bounds, floats
 from carshape._opencv import cv2
+from carshape.camera import Camera
 from carshape.fit import Fit
 from carshape.shape import ShapeFit
 
 Colour = tuple[float, ...]
 SEEN, FILLED_IN, WIRE, TRUTH = (80, 230, 60), (0, 150, 255), (255, 220, 90), (255, 80, 255)
 WHITE, BLACK, RED = (255, 255, 255), (0, 0, 0), (50, 50, 240)
+BOX, FRONT = (255, 170, 40), (60, 230, 255)
+_LEAST_FOR_POINTS, _LEAST_FOR_WORDS = 48, 150  # a box's diagonal, in px
+_FRONT_EDGES = [(0, 1), (1, 5), (5, 4), (4, 0)]
+_OTHER_EDGES = [(2, 3), (3, 7), (7, 6), (6, 2), (1, 2), (0, 3), (4, 7), (5, 6)]
 _BITS = 4  # of sub-pixel precision
 _DASHES = np.linspace((1, 0), (0, 1), 12)  # the ends of six dashes, as blends of an edge's ends
 
@@ -23,8 +28,16 @@ def _fixed(points: Numbers) -> NDArray[np.int32]:
 
 
 def lines(picture: Image, ends: Numbers, colour: Colour, thickness: int = 1) -> None:
-    """`ends` is (n, 2, 2)."""
-    cv2.polylines(picture, list(_fixed(ends)), False, colour, thickness, cv2.LINE_AA, _BITS)
+    """`ends` is (n, 2, 2). Lines with an end that is NaN are left out."""
+    pairs = np.reshape(ends, (-1, 2, 2))
+    cv2.polylines(
+        picture, list(_fixed(pairs[np.isfinite(pairs).all(axis=(1, 2))])), False, colour, thickness, cv2.LINE_AA, _BITS
+    )
+
+
+def rectangle(picture: Image, box: Numbers, thickness: int = 1) -> None:
+    corners = np.add(box[:2], np.multiply(box[2:], [(0, 0), (1, 0), (1, 1), (0, 1)]))
+    lines(picture, np.stack([corners, np.roll(corners, 1, axis=0)], axis=1), BOX, thickness)
 
 
 def discs(picture: Image, centres: Numbers, radius: float, colour: Colour, thickness: int = cv2.FILLED) -> None:
@@ -52,24 +65,106 @@ def wire_frame(picture: Image, points: Floats, skeleton: Iterable[Sequence[int]]
     present = np.isfinite(points[:, 0] + points[:, 1])
     if not present.any():
         return
-    weight = max(1, round(min(np.hypot(*bounds(points)[2:]), max(picture.shape)) / 350))
+    size = min(np.hypot(*bounds(points)[2:]), max(picture.shape))
+    weight, dot = max(1, round(size / 350)), min(1, size / 220)  # a small object's points would else hide it
     pairs = np.array(list(skeleton), int).reshape(-1, 2)
     pairs = pairs[present[pairs].all(axis=1)]
     solid = seen[pairs].all(axis=1)
     lines(picture, points[pairs[solid]], WIRE, weight)
     lines(picture, (_DASHES @ points[pairs[~solid]]).reshape(-1, 2, 2), FILLED_IN, weight)
-    discs(picture, points[present & seen], 2 + 1.2 * weight, SEEN)
-    discs(picture, points[present & ~seen], 3 + 1.5 * weight, FILLED_IN, weight + 1)
+    discs(picture, points[present & seen], dot * (2 + 1.2 * weight), SEEN)
+    discs(picture, points[present & ~seen], dot * (3 + 1.5 * weight), FILLED_IN, weight + (dot == 1))
 
 
-def draw(image: Image, fits: Fit | Iterable[Fit], *, labels: bool = True) -> Image:
-    """A BGR copy of the image with each fit's wire frame, and with `labels` its track id, view and score."""
-    picture = colour_copy(image)
-    for fit in [fits] if isinstance(fits, Fit) else fits:
-        wire_frame(picture, fit.points, fit.skeleton, fit.inliers)
-        if labels:
-            track = "" if fit.track_id is None else f"#{fit.track_id} "
-            caption(picture, f"{track}{fit.view} {fit.score:.2f}", fit.box[:2], max(0.45, picture.shape[1] / 2400))
+def _label(fit: Fit, wordy: bool) -> str:
+    words = [] if fit.track_id is None else [f"#{fit.track_id}"]
+    words += [fit.view or fit.kind] if wordy or fit.view is None else []
+    if fit.pose and fit.pose.speed is not None:
+        return " ".join([*words, f"{3.6 * fit.pose.speed:.0f} km/h"])
+    if fit.pose and fit.pose.position is not None:
+        return " ".join([*words, f"{np.linalg.norm(fit.pose.position):.1f} m"])
+    return " ".join([*words, f"{fit.score:.2f}"] if wordy else words)
+
+
+def draw(image: Image, fits: Fit | Iterable[Fit], *, labels: bool = True, cuboids: bool | None = None) -> Image:
+    """A BGR copy of the image with each fit's wire frame, or its box if it is tiny or has no landmarks.
+
+    `labels` adds track ids, views, and speeds, distances or scores. `cuboids` adds 3D boxes, whose fronts are yellow;
+    by default those of the fits that were made with a camera.
+    """
+    picture, scale = colour_copy(image), max(0.4, image.shape[1] / 2400)
+    ordered = sorted([fits] if isinstance(fits, Fit) else fits, key=lambda fit: fit.box[1] + fit.box[3])  # far first
+    for fit in ordered:
+        width, height = fit.box[2:]
+        weight, has_points = (
+            max(1, round(np.hypot(width, height) / 500)),
+            fit.view and np.hypot(width, height) >= _LEAST_FOR_POINTS,
+        )
+        if fit.pose and (fit.pose.position is not None if cuboids is None else cuboids):
+            lines(picture, fit.pose.projected_corners[_OTHER_EDGES], BOX, weight)
+            lines(picture, fit.pose.projected_corners[_FRONT_EDGES], FRONT, weight)
+        elif not has_points:
+            rectangle(picture, fit.box, weight)
+        if has_points:
+            wire_frame(picture, fit.points, fit.skeleton, fit.inliers)
+    taken: list[Box] = []
+    for fit in reversed(ordered) if labels else []:  # where two labels would collide, the nearer object's stays
+        text = _label(fit, np.hypot(*fit.box[2:]) >= _LEAST_FOR_WORDS)
+        place = fit.box[0], fit.box[1] - 36 * scale, 19 * scale * len(text), 36 * scale
+        if text and not any(_core.overlap(place, other) for other in taken):
+            caption(picture, text, fit.box[:2], scale)
+            taken.append(place)
+    return picture
+
+
+def birds_eye(fits: Iterable[Fit], camera: Camera, size: tuple[int, int] = (240, 320), reach: float = 60) -> Image:
+    """The footprints from above, out to `reach` metres, with a line every 10 m. The camera is at the bottom."""
+    picture, scale = np.full((size[1], size[0], 3), 45, np.uint8), (size[1] - 10) / reach
+
+    def place(points: Numbers) -> Floats:
+        return np.asarray(np.multiply(points, (scale, -scale)) + (size[0] / 2, size[1] - 6))
+
+    marks = np.arange(-10 * (reach // 10), reach + 1, 10)
+    lines(
+        picture,
+        place([[(-reach, mark), (reach, mark)] for mark in marks] + [[(mark, 0), (mark, reach)] for mark in marks]),
+        (75, 75, 75),
+    )
+    discs(picture, place([(0, 0)]), 4, WHITE)
+    for fit in fits:
+        if fit.pose and fit.pose.corners is not None:
+            footprint = place((fit.pose.corners[:4] @ camera.road_axes.T)[:, :2])
+            lines(picture, footprint[[(1, 2), (2, 3), (3, 0)]], BOX)
+            lines(picture, footprint[[(0, 1)]], FRONT, 2)
+    caption(picture, "10 m grid", (0, size[1]), 0.35)
+    return picture
+
+
+def draw_road(image: Image, camera: Camera) -> Image:
+    """The horizon, and a grid on the road with a line every metre and a brighter one every five."""
+    picture, camera = colour_copy(image), camera.for_image(image.shape[1], image.shape[0])
+    reach, faint = 5 * min(40, max(5, round(1.6 * (camera.height or 1)))), picture.copy()
+    steps = np.arange(-reach, reach + 0.1, 0.5)  # a lens bends the lines
+    for metre in range(-reach, reach + 1):
+        for path in np.c_[steps, steps * 0 + metre], np.c_[steps * 0 + metre, steps]:
+            pixels = camera.road_to_image(path)
+            lines(
+                faint if metre % 5 else picture,
+                np.stack([pixels[:-1], pixels[1:]], axis=1),
+                WHITE if metre % 5 else FRONT,
+            )
+    picture = np.asarray(cv2.addWeighted(picture, 0.7, faint, 0.3, 0), np.uint8)
+    turn = np.linspace(-np.pi, np.pi, 181)
+    horizon = camera.road_to_image(1e7 * np.c_[np.sin(turn), np.cos(turn)])
+    lines(picture, np.stack([horizon[:-1], horizon[1:]], axis=1), RED, 2)
+    return picture
+
+
+def draw_traffic(image: Image, fits: Sequence[Fit], camera: Camera | None) -> Image:
+    """`draw`, with a bird's-eye inset if there is a camera."""
+    picture, height = draw(image, fits), int(0.45 * image.shape[0])
+    if camera and 60 <= height < image.shape[1] / 2:
+        picture[:height, -(3 * height // 4) :] = birds_eye(fits, camera, (3 * height // 4, height))
     return picture
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from carshape import _core, hog
 from carshape._arguments import Floats, Image, Integers, Numbers, floats, natural
 
+USUAL = _core.ForestOptions()
 _ANGLES = np.arange(12) * np.pi / 6
 NEGATIVE_OFFSETS: Floats = np.concatenate([radius * np.c_[np.cos(_ANGLES), np.sin(_ANGLES)] for radius in (5, 10, 15)])
 """The 36 negatives of a landmark lie on three circles, 5 px apart."""
@@ -57,10 +58,10 @@ def grow(
     descriptors: Image,
     labels: Numbers,
     *,
-    trees: int = 24,
-    depth: int = 10,
-    samples: int = 5000,
-    candidates: int = 1,
+    trees: int = USUAL.trees,
+    depth: int = USUAL.depth,
+    samples: int = USUAL.samples,
+    candidates: int = USUAL.candidates,
     balanced: bool = False,
     seed: int = 0,
     threads: int | None = None,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "carshape/calibrate.hpp"
 #include "carshape/forest.hpp"
 #include "carshape/hog.hpp"
 #include "carshape/model.hpp"

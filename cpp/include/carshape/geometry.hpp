@@ -1,6 +1,7 @@
 // Plain geometric types. Pixel centres lie at whole numbers, from 0.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -23,6 +24,9 @@ inline double cross(Point a, Point b) { return a.x * b.y - a.y * b.x; }
 inline double norm(Point p) { return std::sqrt(dot(p, p)); }
 inline Point perpendicular(Point p) { return {-p.y, p.x}; }
 inline bool is_finite(Point p) { return std::isfinite(p.x) && std::isfinite(p.y); }
+
+using Vector3 = std::array<double, 3>;
+using Matrix3 = std::array<double, 9>;  ///< Row by row.
 
 struct Box {
   double x = 0, y = 0, width = 0, height = 0;

@@ -9,8 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "carshape/camera.hpp"
 #include "carshape/geometry.hpp"
 #include "carshape/image.hpp"
+#include "carshape/pose.hpp"
 #include "carshape/shape.hpp"
 
 namespace carshape {
@@ -26,10 +28,12 @@ struct Fit {
   std::vector<double> confidence;     ///< The chance that the point was seen and is right.
   std::vector<std::uint8_t> inliers;  ///< 0 where the point was hidden or overruled, and so filled in.
   std::vector<Symmetric> covariance;  ///< In px squared.
-  int view = 0;                       ///< An index into Model::views().
+  int view = 0;                       ///< An index into Model::views(), or -1 for a kind without landmarks.
   Box box;
-  double score = 0;   ///< The chance that this is such an object at all.
-  int track_id = -1;  ///< Set by Tracker.
+  double score = 0;            ///< The chance that this is such an object at all.
+  std::int64_t track_id = -1;  ///< Set by Tracker.
+  int kind = 0;                ///< An index into Model::kinds().
+  std::optional<Pose> pose{};  ///< If the model has a 3D shape of this kind.
 };
 
 /// A whole recipe: a start, an observer and a regulariser.
@@ -63,11 +67,15 @@ struct AlignOptions {
   std::optional<Observer> observer{};          ///< Replaces the method's own.
   std::optional<shape::Method> regulariser{};  ///< Likewise.
   std::vector<Segment> segments{};             ///< The image's lines, for kPgh and kNearestEdge.
+  std::optional<Camera> camera{};
 };
 
 struct DetectOptions {
   double threshold = 0.5;
-  double min_size = 80;  ///< The longer side, in px, of the smallest object wanted.
+  /// The longer side, in px, of the smallest object wanted. 0 is a fortieth of the image's, but from 24 to 80.
+  double min_size = 0;
+  std::vector<int> kinds{};  ///< Indices into Model::kinds(). None means all.
+  std::optional<Camera> camera{};
 };
 
 struct ModelData;
@@ -80,10 +88,11 @@ class Model {
   static Model from_bytes(std::string_view bytes);
   std::string to_bytes() const;
 
+  const std::vector<std::string>& kinds() const;
   const std::vector<std::string>& names() const;
   const std::vector<Edge>& skeleton() const;
   std::vector<std::string> views() const;
-  /// The landmarks that a view has, and its shape model over them, in the same order.
+  /// The landmarks that a view has, and its shape model over them, in the same order. A view of -1 has none.
   std::vector<int> landmarks(int view) const;
   shape::Model shape_model(int view) const;
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <numbers>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "kernels/kernels.hpp"
 
 namespace carshape::pgh {
@@ -41,7 +41,7 @@ void for_each_histogram(const Segments& segments, const Binning& binning,
     const std::vector<int>& near =
         index.near(box_around(box.centre(), box.width + 2 * binning.radius, box.height + 2 * binning.radius));
     const int padded = round_up(count(near), kLanes);
-    room(columns, 11UL * padded);
+    columns.resize(std::max(columns.size(), 11UL * padded));
     const auto column = [&](std::ptrdiff_t n) { return columns.data() + n * padded; };
     for (int n = 0; n < 6; ++n) std::fill(column(n) + count(near), column(n + 1), 0.0F);
     for (int slot = 0; slot < count(near); ++slot) {

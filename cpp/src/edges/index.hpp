@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/plane.hpp"
+#include "base/support.hpp"
 #include "carshape/pgh.hpp"
-#include "plane.hpp"
-#include "support.hpp"
 
 namespace carshape::pgh {
 

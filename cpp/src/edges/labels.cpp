@@ -2,7 +2,7 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "edges/histogram.hpp"
 #include "kernels/kernels.hpp"
 

@@ -37,21 +37,32 @@ class EdgeMap {
     }
   }
 
-  /// Peels one side at a time, so that a thick line keeps its middle.
+  /// Peels one side at a time, so that a thick line keeps its middle. Only beside a pixel that has gone can another
+  /// become removable, so the time grows with the number of pixels, however thick the lines are.
   void thin() {
-    for (std::vector<Index> spare, exposed;; spare.clear()) {
-      std::copy_if(pixels_.begin(), pixels_.end(), std::back_inserter(spare),
-                   [&](Index p) { return kRemovable[neighbours(p)]; });
-      if (spare.empty()) return;
+    std::vector<Index> spare, exposed, changed;
+    std::copy_if(pixels_.begin(), pixels_.end(), std::back_inserter(spare),
+                 [&](Index p) { return kRemovable[neighbours(p)]; });
+    for (; !spare.empty(); changed.clear()) {
       for (int side = 0; side < 8; side += 2, exposed.clear()) {
         std::copy_if(spare.begin(), spare.end(), std::back_inserter(exposed),
-                     [&](Index p) { return cells_[p + ring_[side]] == kEmpty; });
+                     [&](Index p) { return cells_[p] != kEmpty && cells_[p + ring_[side]] == kEmpty; });
         for (const Index p : exposed) {
-          if (kRemovable[neighbours(p)]) cells_[p] = kEmpty;
+          if (!kRemovable[neighbours(p)]) continue;
+          cells_[p] = kEmpty;
+          for (const Index step : ring_) changed.push_back(p + step);
         }
       }
-      std::erase_if(pixels_, [&](Index p) { return cells_[p] == kEmpty; });
+      spare.clear();
+      for (const Index p : changed) {
+        if (cells_[p] != kEdge || !kRemovable[neighbours(p)]) continue;
+        cells_[p] = kWalked;  // so that it is listed once
+        spare.push_back(p);
+      }
+      for (const Index p : spare) cells_[p] = kEdge;
+      std::ranges::sort(spare);
     }
+    std::erase_if(pixels_, [&](Index p) { return cells_[p] == kEmpty; });
   }
 
   /// The runs of pixels between ends and junctions, then the closed loops. Lone pixels make none.
@@ -111,8 +122,7 @@ class EdgeMap {
 };
 
 /// Ramer's splitting at the farthest point.
-void approximate(const Points& chain, double tolerance, Segments& out) {
-  thread_local std::vector<std::span<const Point>> pending;
+void approximate(const Points& chain, double tolerance, std::vector<std::span<const Point>>& pending, Segments& out) {
   pending = {chain};
   while (!pending.empty()) {
     const std::span<const Point> run = pending.back();
@@ -144,7 +154,8 @@ Segments trace(const ImageView& edge_map, double tolerance, double shortest) {
   EdgeMap map(edge_map);
   map.thin();
   Segments segments;
-  map.for_each_chain([&](const Points& chain) { approximate(chain, tolerance, segments); });
+  std::vector<std::span<const Point>> pending;
+  map.for_each_chain([&](const Points& chain) { approximate(chain, tolerance, pending, segments); });
   std::erase_if(segments, [](const Segment& s) { return length(s) < 3; });
   segments = merge_collinear(segments, 4 * tolerance, tolerance);
   std::erase_if(segments, [&](const Segment& s) { return length(s) < shortest; });

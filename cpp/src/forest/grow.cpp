@@ -1,8 +1,8 @@
 #include <numeric>
 
+#include "base/support.hpp"
+#include "base/threads.hpp"
 #include "carshape/forest.hpp"
-#include "support.hpp"
-#include "threads.hpp"
 
 namespace carshape::forest {
 namespace {

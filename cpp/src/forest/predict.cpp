@@ -1,7 +1,7 @@
+#include "base/support.hpp"
 #include "carshape/forest.hpp"
 #include "forest/walk.hpp"
 #include "kernels/kernels.hpp"
-#include "support.hpp"
 
 namespace carshape::forest {
 namespace {

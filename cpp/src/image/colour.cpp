@@ -23,10 +23,10 @@ Colours sample_colours(const ImageView& image, const Points& mesh, Size size, in
   return colours;
 }
 
-std::vector<Tint> tints_of(const Colours& colours) {
-  std::vector<Tint> tints(colours.cells.size());
-  if (!tints.empty()) kernels().to_tints(colours.cells.front().data(), count(tints), tints.front().data());
-  return tints;
+std::vector<Chroma> chroma_of(const Colours& colours) {
+  std::vector<Chroma> chroma(colours.cells.size());
+  if (!chroma.empty()) kernels().to_chroma(colours.cells.front().data(), count(chroma), chroma.front().data());
+  return chroma;
 }
 
 }  // namespace carshape

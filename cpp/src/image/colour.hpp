@@ -9,7 +9,7 @@
 
 namespace carshape {
 
-inline constexpr int kCellStep = 4, kTints = 4;
+inline constexpr int kCellStep = 4, kChromaChannels = 4;
 
 /// Blue, green, red, and a byte to ignore.
 using Colour = std::array<std::uint8_t, 4>;
@@ -26,8 +26,8 @@ struct Colours {
 Colours sample_colours(const ImageView& image, const Points& mesh, Size size, int windows = 1);
 
 /// How red, green, yellow and blue a colour is, from 0 to 127, whatever its brightness. Grey has none of them.
-using Tint = std::array<std::uint8_t, kTints>;
+using Chroma = std::array<std::uint8_t, kChromaChannels>;
 
-std::vector<Tint> tints_of(const Colours& colours);
+std::vector<Chroma> chroma_of(const Colours& colours);
 
 }  // namespace carshape

@@ -10,14 +10,14 @@ std::vector<int> FeatureMap::patch_offsets(int side, int spacing) const {
   return offsets;
 }
 
-FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool tinted) {
+FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool with_chroma) {
   const Points mesh = mesh_of(size, image_from_window);
-  const Grey window = warp_mesh(reader, mesh, size);
-  return cell_features(window, tinted ? sample_colours(reader.image, mesh, size) : Colours());
+  return cell_features(warp_mesh(reader, mesh, size),
+                       with_chroma ? sample_colours(reader.image, mesh, size) : Colours());
 }
 
 FeatureMap panel_features(const GreyReader& reader, const Affine& image_from_panel, const Points& centres, int side,
-                          bool tinted) {
+                          bool with_chroma) {
   const Size panel{side, side};
   const Points mesh = mesh_of(panel, image_from_panel.pinned(panel.box().centre(), {}));
   Points meshes;
@@ -26,7 +26,8 @@ FeatureMap panel_features(const GreyReader& reader, const Affine& image_from_pan
     for (const Point node : mesh) meshes.push_back(centre + node);
   }
   const Grey strip = warp_panels(reader, meshes, side);
-  return cell_features(strip, tinted ? sample_colours(reader.image, meshes, panel, count(centres)) : Colours(), side);
+  return cell_features(strip, with_chroma ? sample_colours(reader.image, meshes, panel, count(centres)) : Colours(),
+                       side);
 }
 
 }  // namespace carshape

@@ -11,7 +11,7 @@ namespace carshape {
 struct FeatureMap {
   int columns = 0, rows = 0, depth = 0;
   std::vector<std::uint8_t> values;
-  std::vector<Tint> tints{};  // one for each cell, or none
+  std::vector<Chroma> chroma{};  // one for each cell, or none
 
   int place(int column, int row) const { return (row * columns + column) * depth; }
   /// Where the values of side x side cells, `spacing` apart, lie relative to the top left one.
@@ -24,10 +24,10 @@ struct FeatureMap {
 FeatureMap cell_features(const Grey& window, const Colours& colours = {}, int panel = 0);
 
 /// The same, straight from an image.
-FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool tinted);
+FeatureMap window_features(const GreyReader& reader, const Affine& image_from_window, Size size, bool with_chroma);
 /// A square panel of whole tiles around each centre, side by side in one strip. Only the map's linear part counts.
 FeatureMap panel_features(const GreyReader& reader, const Affine& image_from_panel, const Points& centres, int side,
-                          bool tinted);
+                          bool with_chroma);
 
 inline constexpr int kBlockStep = 2;
 

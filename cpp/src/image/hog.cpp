@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "image/features.hpp"
 
 namespace carshape {
@@ -41,15 +41,12 @@ struct Pooling {
   int span, step, first, panel = 0;
 };
 
-/// The result lives until this thread's next call.
-const float* pool(const ImageView& grey, const Pooling& pooling, int columns, int rows) {
-  thread_local Buffer<std::uint8_t> scratch;
-  thread_local Buffer<float> cells;
+Scratch<float> pool(const ImageView& grey, const Pooling& pooling, int columns, int rows) {
+  Scratch<std::uint8_t> scratch(static_cast<std::size_t>(kCellScratch) * (grey.width + 64));
+  Scratch<float> cells(static_cast<std::size_t>(columns) * rows * kLanes);
   pooling.kernel({grey.data, grey.width, grey.height, grey.row_stride, pooling.votes.data(), pooling.span, pooling.step,
-                  pooling.first, columns, rows, pooling.panel,
-                  room(scratch, static_cast<std::size_t>(kCellScratch) * (grey.width + 64)),
-                  room(cells, static_cast<std::size_t>(columns) * rows * kLanes)});
-  return cells.data();
+                  pooling.first, columns, rows, pooling.panel, scratch.data(), cells.data()});
+  return cells;
 }
 
 /// Blocks `step` quads apart, the first of them `first` quads from the corner.
@@ -62,12 +59,12 @@ hog::Blocks normalised_blocks(const ImageView& grey, const hog::Options& options
   const std::size_t size = static_cast<std::size_t>(out.rows) * out.columns * out.length;
   if (size == 0) return out;
   const VoteTable custom = options.bins == 9 ? VoteTable() : vote_table(options.bins, 0);
-  const float* cells = pool(
+  const Scratch<float> cells = pool(
       grey, {kernels().pool_squares, options.bins == 9 ? paper_votes() : custom, span, step, first}, columns, rows);
   out.values.resize(size + kLanes);
   const auto floor = static_cast<float>(square(kVoteUnit * options.cell * options.cell));  // one grey level a pixel
   kernels().normalise_blocks(
-      {cells, columns, options.block, spacing, options.bins, out.columns, out.rows, floor, out.values.data()});
+      {cells.data(), columns, options.block, spacing, options.bins, out.columns, out.rows, floor, out.values.data()});
   out.values.resize(size);
   return out;
 }
@@ -83,12 +80,13 @@ void append_bytes(const std::vector<float>& values, std::uint8_t* out) {
 FeatureMap cell_features(const Grey& window, const Colours& colours, int panel) {
   static const VoteTable votes = vote_table(9, 6);
   constexpr float kFloor = 9 * 4 * kVoteUnit * 3;  // 3 x 3 cells whose gradients are three grey levels
-  thread_local Buffer<float> scratch;
-  FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}, tints_of(colours)};
+  FeatureMap map{window.size.width / kCellStep, window.size.height / kCellStep, kLanes, {}, chroma_of(colours)};
   map.values.resize(map.place(0, map.rows));
-  const float* cells = pool(window.view(), {kernels().pool_triangles, votes, 4, 2, -1, panel}, map.columns, map.rows);
-  kernels().normalise_cells(cells, map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
-                            room(scratch, 2UL * (map.columns + kLanes + 1)), map.values.data());
+  const Scratch<float> cells =
+      pool(window.view(), {kernels().pool_triangles, votes, 4, 2, -1, panel}, map.columns, map.rows);
+  Scratch<float> scratch(2UL * (map.columns + kLanes + 1));
+  kernels().normalise_cells(cells.data(), map.columns, map.rows, panel > 0 ? panel / kCellStep : map.columns, kFloor,
+                            scratch.data(), map.values.data());
   return map;
 }
 

@@ -1,6 +1,5 @@
 #include "image/reader.hpp"
 
-#include "buffer.hpp"
 #include "image/warp.hpp"
 
 namespace carshape {
@@ -19,12 +18,11 @@ void convert(const ImageView& image, int x, int y, int length, std::uint8_t* gre
   } else if (image.channel_stride == 1 && image.pixel_stride == image.channels) {
     kernels().to_grey(first, image.channels, length, grey);
   } else {
-    thread_local Buffer<std::uint8_t> packed;
-    std::uint8_t* bgr = room(packed, 3 * static_cast<std::size_t>(length));
+    Scratch<std::uint8_t> bgr(3 * static_cast<std::size_t>(length));
     for (int i = 0; i < length; ++i) {
       for (int c = 0; c < 3; ++c) bgr[3 * i + c] = first[i * image.pixel_stride + c * image.channel_stride];
     }
-    kernels().to_grey(bgr, 3, length, grey);
+    kernels().to_grey(bgr.data(), 3, length, grey);
   }
 }
 
@@ -34,13 +32,10 @@ GreyReader::GreyReader(const ImageView& pixels, const Box& revisited) : image(pi
   constexpr double kLargest = 2e6;  // px; past this, the copy would not stay in a cache
   const Box region = intersection(revisited, {0, 0, 1.0 * image.width, 1.0 * image.height});
   if (is_packed_grey(image) || !(area(region) > 0 && area(region) < kLargest)) return;
-  thread_local Buffer<std::uint8_t> kept;
-  thread_local std::vector<Columns> rows;
   columns_ = {static_cast<int>(region.x), static_cast<int>(region.x + region.width)};
   top_ = static_cast<int>(region.y);
-  rows.assign(static_cast<int>(region.y + region.height) - top_, {});
-  rows_ = rows;
-  kept_ = room(kept, rows.size() * (columns_.end - columns_.first));
+  rows_.resize(static_cast<int>(region.y + region.height) - top_);
+  kept_ = Scratch<std::uint8_t>(rows_.size() * (columns_.end - columns_.first));
 }
 
 GreyReader::Columns* GreyReader::kept_row(int x, int y, int length) const {
@@ -56,7 +51,7 @@ const std::uint8_t* GreyReader::run(int x, int y, int length, std::uint8_t* scra
     return scratch;
   }
   const auto place = [&](int column) {
-    return kept_ + std::ptrdiff_t{y - top_} * (columns_.end - columns_.first) + (column - columns_.first);
+    return kept_.data() + std::ptrdiff_t{y - top_} * (columns_.end - columns_.first) + (column - columns_.first);
   };
   if (done->first == done->end) *done = {x, x};
   if (x < done->first) convert(image, x, y, done->first - x, place(x));

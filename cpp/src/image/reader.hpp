@@ -1,8 +1,9 @@
 // Grey pixels from an image of any layout, a run at a time.
 #pragma once
 
-#include <span>
+#include <vector>
 
+#include "base/buffer.hpp"
 #include "carshape/geometry.hpp"
 #include "carshape/image.hpp"
 
@@ -11,7 +12,7 @@ namespace carshape {
 class GreyReader {
  public:
   GreyReader(const ImageView& pixels) : image(pixels) {}  // NOLINT(google-explicit-constructor): any image will do
-  /// Converts each pixel of a region only once, unless the region is large. A thread uses one of these at a time.
+  /// Converts each pixel of a region only once, unless the region is large.
   GreyReader(const ImageView& pixels, const Box& revisited);
 
   /// `length` pixels of row y from column x: in place where they are packed grey already, else in `scratch`.
@@ -31,8 +32,8 @@ class GreyReader {
 
   Columns columns_;
   int top_ = 0;
-  std::span<Columns> rows_;
-  std::uint8_t* kept_ = nullptr;
+  mutable std::vector<Columns> rows_;  // the part of each that has been converted
+  mutable Scratch<std::uint8_t> kept_;
 };
 
 }  // namespace carshape

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 
 namespace carshape {
 namespace {
@@ -30,16 +30,16 @@ struct Span {
   double shrinkage = 1;
 };
 
-PairedPatch shrink(const GreyReader& reader, const Span& across, const Span& down) {
-  thread_local Buffer<std::uint8_t> bytes;
-  thread_local Buffer<std::uint16_t> sums, pairs;
+PairedPatch shrink(const GreyReader& reader, const Span& across, const Span& down, Scratch<std::uint16_t>& pairs) {
   const Kernels& kernel = kernels();
   const int stride = round_up(across.length + 1, 64), taps = std::min(down.factor, kMaxTaps);
   const std::size_t run = static_cast<std::size_t>(stride) * across.factor;
-  std::uint8_t* shrunken = room(bytes, 2 * (stride + kMaxTaps * run));
+  pairs = Scratch<std::uint16_t>(static_cast<std::size_t>(stride) * down.length);
+  Scratch<std::uint8_t> bytes(2 * (stride + kMaxTaps * run));
+  Scratch<std::uint16_t> sums(run);
+  std::uint8_t* shrunken = bytes.data();
   std::uint8_t* runs = shrunken + 2L * stride;
-  std::uint16_t* sum = room(sums, run);
-  std::uint16_t* patch = room(pairs, static_cast<std::size_t>(stride) * down.length);
+  std::uint16_t* patch = pairs.data();
   const bool whole = across.factor == 1 && taps == 1;
   const int length = whole ? across.length : stride;
   const int left = across.first * across.factor, width = across.length * across.factor;
@@ -53,7 +53,8 @@ PairedPatch shrink(const GreyReader& reader, const Span& across, const Span& dow
       if (y + kAhead < down.length) reader.prefetch(left, row + kAhead * down.factor, width);
       rows[tap] = reader.run(left, row, width, runs + (2L * tap + y % 2) * run);
     }
-    if (!whole) kernel.shrink_row(rows.data(), taps, across.factor, across.length, sum, shrunken + y % 2 * stride);
+    if (!whole)
+      kernel.shrink_row(rows.data(), taps, across.factor, across.length, sums.data(), shrunken + y % 2 * stride);
     const std::uint8_t* lower = whole ? rows[0] : shrunken + y % 2 * stride;
     if (y > 0) kernel.pair_rows(upper, lower, length, patch + (y - 1) * stride);
     upper = lower;
@@ -74,7 +75,7 @@ class Source {
                reader.image.width};
     down_ = {region.y, region.y + region.height, std::max(norm({along.y, downward.y}), region.height / kLongest),
              reader.image.height};
-    patch_ = shrink(reader, across_, down_);
+    patch_ = shrink(reader, across_, down_, pairs_);
   }
 
   /// Fills the window's tiles from x = `left`, given their corners row by row.
@@ -91,6 +92,7 @@ class Source {
 
  private:
   Span across_, down_;
+  Scratch<std::uint16_t> pairs_;
   PairedPatch patch_{};
 };
 
@@ -100,6 +102,13 @@ void check_image(const ImageView& image) {
   require(image.data != nullptr && image.width > 0 && image.height > 0, "image is empty");
   require(image.channels == 1 || image.channels == 3 || image.channels == 4, "image must have 1, 3 or 4 channels");
   require(std::max(image.width, image.height) <= kMaxImageSide, "image is larger than the limit of 65536 px a side");
+}
+
+void check_box(const Box& box, const ImageView& image) {
+  check_image(image);
+  require(std::abs(box.x) + std::abs(box.y) + box.diagonal() < 1e7, "box must be finite, and of a size in px");
+  require(box.width >= 1 && box.height >= 1, "box must be x, y, width, height in px, and at least 1 px each way");
+  require(area(intersection(box, extent(image))) > 0, "box lies wholly outside the image");
 }
 
 Grey to_grey(const ImageView& image) {

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/plane.hpp"
+#include "base/support.hpp"
 #include "image/reader.hpp"
 #include "kernels/kernels.hpp"
-#include "plane.hpp"
-#include "support.hpp"
 
 namespace carshape {
 
@@ -37,6 +37,7 @@ struct Grey {
 };
 
 void check_image(const ImageView& image);
+void check_box(const Box& box, const ImageView& image);
 
 /// The whole image in grey.
 Grey to_grey(const ImageView& image);

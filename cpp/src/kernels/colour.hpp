@@ -49,7 +49,7 @@ inline void sample_colours(const ColourSource& shared, const float* corners, std
   for (int row = 0; row < kSide; ++row) __builtin_memcpy(out + row * stride, means + row * kSide, 4 * kSide);
 }
 
-inline void to_tints(const std::uint8_t* colours, int count, std::uint8_t* tints) {
+inline void to_chroma(const std::uint8_t* colours, int count, std::uint8_t* chroma) {
   for (int i = 0; i < count; i += kWords) {
     const auto colour = load<Integers>(colours + 4 * i);
     const Integers blue = colour & 255, green = colour >> 8 & 255, red = colour >> 16 & 255;
@@ -60,7 +60,7 @@ inline void to_tints(const std::uint8_t* colours, int count, std::uint8_t* tints
       const Integers level = truncate(127 * size / (size + half_way));
       return difference < 0 ? level << 8 : level;
     };
-    store(tints + 4 * i, opposed(red - green) | opposed(green - blue) << 16);
+    store(chroma + 4 * i, opposed(red - green) | opposed(green - blue) << 16);
   }
 }
 

@@ -1,9 +1,9 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/support.hpp"
 #include "carshape/image.hpp"
 #include "kernels/kernels.hpp"
-#include "support.hpp"
 
 #if defined(CARSHAPE_X86_LEVELS)
 #include <cpuid.h>
@@ -21,15 +21,24 @@ namespace {
 std::vector<const Kernels*> supported() {
   std::vector<const Kernels*> levels;
 #if defined(CARSHAPE_X86_LEVELS)
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni"))
+  // By cpuid itself: __builtin_cpu_supports needs a library that Clang does not link for Windows.
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  const auto leaf = [](unsigned number, unsigned part) {
+    struct {
+      unsigned a = 0, b = 0, c = 0, d = 0;
+    } out;
+    __get_cpuid_count(number, part, &out.a, &out.b, &out.c, &out.d);
+    return out;
+  };
+  constexpr unsigned kYmmState = 0x06, kZmmState = 0xe6, kAvxVnni = 1 << 4;
+  if (has(leaf(1, 0).c, bit_OSXSAVE | bit_FMA) && has(leaf(7, 0).b, bit_AVX2)) {
+    unsigned saved = 0, high = 0;  // the registers that the system keeps across a switch of threads
+    asm volatile("xgetbv" : "=a"(saved), "=d"(high) : "c"(0));
+    if (has(saved, kZmmState) && has(leaf(7, 0).b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) &&
+        has(leaf(7, 0).c, bit_AVX512VNNI))
       levels.push_back(&avx512_kernels);
-    unsigned extensions = 0, ignored = 0;  // older Clangs have no name for this one
-    if (__get_cpuid_count(7, 1, &extensions, &ignored, &ignored, &ignored) != 0 && (extensions & 16) != 0)
-      levels.push_back(&avxvnni_kernels);
-    levels.push_back(&avx2_kernels);
+    if (has(saved, kYmmState) && has(leaf(7, 1).a, kAvxVnni)) levels.push_back(&avxvnni_kernels);
+    if (has(saved, kYmmState)) levels.push_back(&avx2_kernels);
   }
 #elif defined(CARSHAPE_ARM_LEVELS)
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) levels.push_back(&dotprod_kernels);

@@ -73,10 +73,10 @@ struct Destination {
   const void* offsets = nullptr;  // if given, a row that is first added to every row's sums
 };
 
-/// Byte weights are modest if, in each run of so many terms, the first halves of a column's words give sums that fit 16
-/// bits whatever they multiply, and the second halves too.
-inline constexpr int kModestRun = 8;
-/// Bytes of up to this size are modest over runs of 128 / kSmallByte terms.
+/// Byte weights fit 16 bits if, in each run of so many terms, the first halves of a column's words give 16-bit sums
+/// whatever they multiply, and the second halves too.
+inline constexpr int kShortRun = 8;
+/// Bytes of up to this size fit 16 bits over runs of 128 / kSmallByte terms.
 inline constexpr int kSmallByte = 64;
 
 /// out[places[i]] = activation(sums[i] * scales + bias + skip[skip_places[i]]).
@@ -85,7 +85,7 @@ struct Activation {
   const std::int16_t* bias;
   const std::int8_t* skip;
   const int *places, *skip_places;
-  bool placed_bias, rectify, modest;
+  bool placed_bias, rectify, fits_16_bits;
   std::int8_t* hidden;
   std::int16_t* output;  // if not null, it is written in place of `hidden`
 };
@@ -95,9 +95,9 @@ struct Activation {
 struct Subsets {
   const float* covariances;  // a pivot's prior covariances with every row start at slots[pivot]
   const int* slots;
-  const float *target, *noise, *doubt;  // doubt is the prior variance of design * parameters
-  int rows;                             // a multiple of kSubsetRows
-  const int *pivots, *pivot_counts;     // each subset has room for `most_pivots`, and has at least 1
+  const float *target, *noise, *prior_variance;  // the last is that of design * parameters
+  int rows;                                      // a multiple of kSubsetRows
+  const int *pivots, *pivot_counts;              // each subset has room for `most_pivots`, and has at least 1
   int count, most_pivots;
   float* scratch;  // count x (most_pivots + 2) x (rows + kLanes)
   float* scores;   // count x rows
@@ -126,7 +126,7 @@ struct Kernels {
   /// The mean colours of a tile's 4 x 4 cells, four bytes each.
   void (*sample_colours)(const ColourSource& image, const float* corners, std::uint8_t* out, int stride);
   /// `count` is a multiple of kLanes.
-  void (*to_tints)(const std::uint8_t* colours, int count, std::uint8_t* tints);
+  void (*to_chroma)(const std::uint8_t* colours, int count, std::uint8_t* chroma);
   /// A cell is the sum of its quads.
   void (*pool_squares)(const CellJob& job);
   /// A cell is their mean with weights of 1 3 3 1 each way. The span is 4, the step 2 and `first` -1.

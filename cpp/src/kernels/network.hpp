@@ -34,7 +34,7 @@ void run_layer(const Product& product, const Activation& shared, Out* out) {
 
 inline void run_layer(const Product& product, const Activation& job) {
   const auto into = [&](auto* out) {
-    job.modest ? run_layer<ByteRuns<kModestRun>>(product, job, out) : run_layer<ByteSums>(product, job, out);
+    job.fits_16_bits ? run_layer<ByteRuns<kShortRun>>(product, job, out) : run_layer<ByteSums>(product, job, out);
   };
   job.output != nullptr ? into(job.output) : into(job.hidden);
 }

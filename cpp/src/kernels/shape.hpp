@@ -62,17 +62,19 @@ inline Floats rough_log(Floats values) {
 inline void score_subsets(const Subsets& shared) {
   const Subsets job = shared;  // a local copy cannot alias the output
   const int rows = job.rows, pitch = rows + kLanes;
-  // A subset's scratch is its residuals, its doubts, and a row for each pivot, which ends with these three.
-  const int miss_at = rows, unsure_at = rows + 1, gain_at = rows + 2;
+  // A subset's scratch is its residuals, its variances, and a row for each pivot, which ends with these three.
+  const int miss_at = rows, pivot_variance_at = rows + 1, gain_at = rows + 2;
   const auto scratch = [&](int s, int n) { return job.scratch + (s * (job.most_pivots + 2L) + n) * pitch; };
   for (int p = 0; p < job.most_pivots; ++p) {
     for (int s = 0; s < job.count; ++s) {
       if (p >= job.pivot_counts[s]) continue;
       const int pivot = job.pivots[s * job.most_pivots + p];
-      float *residual = scratch(s, 0), *doubt = scratch(s, 1), *factor = scratch(s, 2 + p);
-      const float *old_residual = p == 0 ? job.target : residual, *old_doubt = p == 0 ? job.doubt : doubt;
-      const float miss = factor[miss_at] = old_residual[pivot], unsure = factor[unsure_at] = old_doubt[pivot];
-      const float gain = factor[gain_at] = 1 / (greater(unsure, 0.0F) + job.noise[pivot]);
+      float *residual = scratch(s, 0), *variance = scratch(s, 1), *factor = scratch(s, 2 + p);
+      const float *old_residual = p == 0 ? job.target : residual,
+                  *old_variance = p == 0 ? job.prior_variance : variance;
+      const float miss = factor[miss_at] = old_residual[pivot],
+                  pivot_variance = factor[pivot_variance_at] = old_variance[pivot];
+      const float gain = factor[gain_at] = 1 / (greater(pivot_variance, 0.0F) + job.noise[pivot]);
       const float* covariances = job.covariances + job.slots[pivot];
       for (int first = 0; first < rows; first += kSubsetRows) {
         Floats columns[kSubsetRows / kWords];
@@ -85,7 +87,7 @@ inline void score_subsets(const Subsets& shared) {
         for (int v = 0, i = first; v < kSubsetRows / kWords; ++v, i += kWords) {
           store(factor + i, columns[v]);
           store(residual + i, load<Floats>(old_residual + i) - gain * miss * columns[v]);
-          store(doubt + i, load<Floats>(old_doubt + i) - gain * columns[v] * columns[v]);
+          store(variance + i, load<Floats>(old_variance + i) - gain * columns[v] * columns[v]);
         }
       }
     }
@@ -93,7 +95,7 @@ inline void score_subsets(const Subsets& shared) {
   for (int s = 0; s < job.count; ++s) {
     for (int p = 0; p < job.pivot_counts[s]; ++p) {
       scratch(s, 0)[job.pivots[s * job.most_pivots + p]] = scratch(s, 2 + p)[miss_at];
-      scratch(s, 1)[job.pivots[s * job.most_pivots + p]] = scratch(s, 2 + p)[unsure_at];
+      scratch(s, 1)[job.pivots[s * job.most_pivots + p]] = scratch(s, 2 + p)[pivot_variance_at];
     }
   }
   for (int s = 0; s < job.count; ++s) {

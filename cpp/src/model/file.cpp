@@ -1,19 +1,15 @@
-// The model file; docs/model-file.md describes it. One list of fields serves both reading and writing.
+// The model file: a header, then named sections. docs/model-file.md describes it.
 #include "model/file.hpp"
 
-#include <bit>
-#include <cstring>
 #include <fstream>
 
-#include "model/data.hpp"
+#include "model/codec.hpp"
 
 namespace carshape {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "model files are little-endian");
-
 constexpr std::string_view kMagic = "carshape";
-constexpr std::uint64_t kVersion = 4, kLargestFile = 1 << 30;
+constexpr std::uint64_t kVersion = 5, kLargestFile = 1 << 30;
 
 struct Header {
   std::array<char, 8> magic;
@@ -32,114 +28,54 @@ std::uint64_t checksum(std::string_view bytes) {
   return sum;
 }
 
-/// A field that older files lack. There it keeps its default, unless migrate() sets it.
-template <class T>
-struct Since {
-  std::uint64_t version;
-  T* field;
-};
+constexpr std::string_view kCalibration = "calibration/";
 
-template <class T>
-auto since(std::uint64_t version, T& field) {
-  return Since<T>{version, &field};
-}
-
-/// Like std::tie, but it also holds a Since.
-template <class... Fields>
-auto list(Fields&&... fields) {
-  return std::tuple<Fields...>(std::forward<Fields>(fields)...);
-}
-
-auto fields(Point& p) { return std::tie(p.x, p.y); }
-auto fields(Edge& e) { return std::tie(e.from, e.to); }
-auto fields(View& v) { return std::tie(v.name, v.pattern, v.mirrored); }
-auto fields(shape::Model& m) { return std::tie(m.mean, m.modes, m.variances, m.noise); }
-auto fields(forest::Forest& f) { return std::tie(f.features, f.outputs, f.trees, f.depth, f.tests, f.leaves); }
-auto fields(pgh::Binning& b) { return std::tie(b.radius, b.angle_bins, b.distance_bins, b.along_bins, b.distance); }
-auto fields(pgh::Wire& w) { return std::tie(w.edges, w.binning, w.weights, w.bias, w.presence, w.labels); }
-auto fields(GreyProfile& g) { return std::tie(g.mean, g.precision); }
-auto fields(Layer& l) {
-  return std::tie(l.input, l.channels, l.kernel, l.stride, l.skip, l.rectify, l.own_weights, l.placed_bias);
-}
-auto fields(FixedParameters& p) { return list(p.weights, p.bias, p.scales, since(4, p.modest)); }
-auto fields(Network& n) {
-  return list(n.window.width, n.window.height, n.variants, n.layers, n.parameters, since(2, n.tinted));
-}
-auto fields(BoxSide& s) { return std::tie(s.ends, s.along, s.variance); }
-auto fields(Calibration& c) { return std::tie(c.point, c.object, c.covariance); }
-auto fields(Pattern& p) {
-  return list(p.landmarks, p.shape, p.in_box, p.anchors, p.margins, p.voters, p.classifier, p.wire, p.profiles,
-              since(2, p.sides), since(4, p.middles));
-}
-auto fields(ModelData& m) {
-  return list(m.names, m.mirror, m.skeleton, m.views, m.patterns, m.scout.network, m.judge.network, m.coarse.network,
-              m.fine.network, m.close.network, m.calibrations, m.detection, since(3, m.hidden_slack),
-              since(3, m.asks_forests), since(4, m.sharp_variance));
+/// Calls visit(name, whether the model has it, its fields...) for each section. A new part of a model is a new line
+/// here, and a new constant a field at the end of its line.
+template <class Visit>
+void for_each_section(ModelData& model, const Visit& visit) {
+  Detector& detector = model.detector;
+  Pyramid& pyramid = detector.pyramid;
+  LandmarkModel& own = model.landmarks;
+  AlignSettings& settings = own.settings;
+  visit("kinds", true, model.kinds);
+  visit("proposer", true, detector.proposer, detector.nominal_side, pyramid.smallest_side, pyramid.largest_side,
+        pyramid.level_ratio, pyramid.default_min_sizes, pyramid.handover_side, pyramid.context);
+  visit("verifier", true, detector.verifier.network, detector.box_context);
+  visit("detection", true, detector.weights, detector.weakest_proposal, detector.weakest_verdict,
+        detector.proposal_overlap, detector.passes, detector.verifier_share, detector.same_overlap,
+        detector.same_inside, detector.presence_power);
+  visit("confirmation", model.confirmation.has_value(), model.confirmation);
+  visit("landmarks", true, own.names, own.mirror, own.skeleton, own.views, own.view_models);
+  visit("networks", true, own.coarse.network, own.fine.network, own.close.network, settings.box_context,
+        settings.panel_zoom, settings.hidden_slack, settings.sharp_variance, settings.votes_by_default);
+  visit("small", static_cast<bool>(own.small), own.small.network, settings.small_diagonal);
+  visit("solids", !model.solids.empty(), model.solids);
+  visit("votes", !own.voters.empty(), own.voters);
+  visit("posterior", !own.classifiers.empty(), own.classifiers);
+  visit("edges", !own.wires.empty(), own.wires);
+  visit("profiles", !own.profiles.empty(), own.profiles);
+  for (auto& [name, calibration] : own.calibrations) visit(std::string(kCalibration) + name, true, calibration);
 }
 
-void migrate(ModelData& model, std::uint64_t version) {
-  if (version >= 3) return;
-  model.hidden_slack = 4;
-  model.asks_forests = model.calibrations[static_cast<int>(Method::kRobust)].point[kVoteMass] != 0;
-}
-
-/// Types whose every bit pattern is a value, and which are copied in bulk.
-template <class T>
-concept Raw =
-    (std::is_integral_v<T> && !std::is_same_v<T, bool>) || std::is_enum_v<T> || std::is_same_v<T, forest::Test>;
-
-template <class Stream, class T>
-void transfer(Stream& stream, T& value) {
-  if constexpr (Raw<T>) {
-    stream.bytes(&value, sizeof value);
-  } else if constexpr (std::is_floating_point_v<T>) {
-    stream.bytes(&value, sizeof value);
-    require(std::abs(value) < 1e9, "a number is out of range");
-  } else if constexpr (std::is_same_v<T, bool>) {
-    std::uint8_t byte = value ? 1 : 0;
-    stream.bytes(&byte, 1);
-    value = byte != 0;
-  } else if constexpr (requires { fields(value); }) {
-    std::apply([&](auto&&... field) { (transfer(stream, field), ...); }, fields(value));
-  } else if constexpr (requires { value.field; }) {
-    if (stream.version >= value.version) transfer(stream, *value.field);
-  } else if constexpr (requires { value.resize(0); }) {
-    auto size = static_cast<std::uint32_t>(value.size());
-    transfer(stream, size);
-    using Item = typename T::value_type;
-    if constexpr (Raw<Item>) {
-      stream.expect(size * sizeof(Item));
-      value.resize(size);
-      if (size > 0) stream.bytes(value.data(), size * sizeof(Item));
-    } else {
-      for (std::size_t i = 0; i < size; ++i) {  // grows as it reads, so that a false length cannot claim memory
-        transfer(stream, i < value.size() ? value[i] : value.emplace_back());
-      }
-    }
-  } else {
-    for (auto& item : value) transfer(stream, item);
+/// Sections that this release does not know are passed over. Fields that a section lacks keep their defaults.
+ModelData read_sections(std::string_view body) {
+  ModelData model;
+  std::map<std::string, std::string_view, std::less<>> sections;
+  for (Reader reader{body}; !reader.rest.empty();) {
+    std::string name;
+    std::uint32_t size = 0;
+    transfer_all(reader, name, size);
+    require(sections.emplace(name, reader.take(size)).second, "a section is repeated");
+    if (name.starts_with(kCalibration)) model.landmarks.calibrations[name.substr(kCalibration.size())] = {};
   }
+  for_each_section(model, [&](std::string_view name, bool /*present*/, auto&... parts) {
+    const auto found = sections.find(name);
+    Reader reader{found == sections.end() ? std::string_view() : found->second};
+    ((reader.rest.empty() ? void() : transfer(reader, parts)), ...);
+  });
+  return model;
 }
-
-struct Writer {
-  static void expect(std::size_t /*size*/) {}
-  void bytes(const void* source, std::size_t size) { out.append(static_cast<const char*>(source), size); }
-
-  std::string out;
-  std::uint64_t version = kVersion;
-};
-
-struct Reader {
-  void expect(std::size_t size) const { require(size <= rest.size(), "a part runs past the end"); }
-  void bytes(void* target, std::size_t size) {
-    expect(size);
-    std::memcpy(target, rest.data(), size);
-    rest.remove_prefix(size);
-  }
-
-  std::string_view rest;
-  std::uint64_t version;
-};
 
 Header read_header(std::string_view bytes, std::uint64_t file_size) {
   if (bytes.size() < sizeof(Header) || !bytes.starts_with(kMagic)) throw ModelError("not a carshape model file");
@@ -166,20 +102,21 @@ std::string sealed(std::string_view body) {
 std::string Model::to_bytes() const {
   ModelData copy = *data_;  // transfer() takes its fields by reference
   Writer writer;
-  transfer(writer, copy);
+  for_each_section(copy, [&](std::string name, bool present, auto&... parts) {
+    if (!present) return;
+    Writer section;
+    transfer_all(section, parts...);
+    transfer_all(writer, name, section.out);
+  });
   return sealed(writer.out);
 }
 
 Model Model::from_bytes(std::string_view bytes) {
   const Header header = read_header(bytes, bytes.size());
-  Reader reader{bytes.substr(sizeof(Header)), header.version};
-  if (checksum(reader.rest) != header.checksum) throw ModelError("the model file is damaged: its checksum is wrong");
+  const std::string_view body = bytes.substr(sizeof(Header));
+  if (checksum(body) != header.checksum) throw ModelError("the model file is damaged: its checksum is wrong");
   try {
-    ModelData data;
-    transfer(reader, data);
-    require(reader.rest.empty(), "bytes are left over");
-    migrate(data, header.version);
-    return finish(std::move(data));
+    return finish(header.version == kVersion ? read_sections(body) : convert_early_body(body, header.version));
   } catch (const std::invalid_argument& error) {
     throw ModelError(std::string("the model file is damaged: ") + error.what());
   }

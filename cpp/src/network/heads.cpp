@@ -25,7 +25,7 @@ Peaks::Peaks(const Output& output, int landmarks) : packed_(round_up(landmarks, 
                        landmarks, packed_.data());
 }
 
-Sighting read_landmark(const Output& output, Size window, int landmark, Peak peak) {
+Measurement read_landmark(const Output& output, Size window, int landmark, Peak peak) {
   const LandmarkHead head(window, output.layout);
   const auto& decay = decays();
   const auto column = [&](int step) { return std::clamp(peak.column + step, 0, output.layout.columns - 1); };
@@ -70,9 +70,15 @@ Sighting read_landmark(const Output& output, Size window, int landmark, Peak pea
   return {frame(mean + Point{1.0 * peak.column, 1.0 * peak.row}), frame.spread(covariance), visible * share / kUnit};
 }
 
+std::vector<double> chances(const std::int16_t* logits, int number) {
+  std::vector<double> values(number);
+  std::transform(logits, logits + number, values.begin(), Output::real);
+  return softmax(std::move(values));
+}
+
 Box ObjectHead::box(const Output& output, int column, int row) const {
   const auto value = [&](Channel channel) {
-    return std::clamp(kUnit * Output::real(output.cell(column, row)[channel]), -3.0, 1.0);
+    return std::clamp(kUnit * Output::real(output.cell(column, row)[channel]), -3.0, 3.0);
   };
   return box_around(anchor(column, row).centre() + Point{nominal.x * value(kOffsetX), nominal.y * value(kOffsetY)},
                     nominal.x * std::exp(value(kLogWidth)), nominal.y * std::exp(value(kLogHeight)));

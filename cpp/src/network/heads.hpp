@@ -37,16 +37,16 @@ class Peaks {
   std::vector<int> packed_;
 };
 
-struct Sighting {
+struct Measurement {
   Point position;
   Symmetric covariance;
   double visible = 0;  // a logit
 };
 
 /// The cluster of votes around a landmark's peak, in the window's frame.
-Sighting read_landmark(const Output& output, Size window, int landmark, Peak peak);
+Measurement read_landmark(const Output& output, Size window, int landmark, Peak peak);
 
-/// Every cell says whether an object is centred in it, its box, and its view.
+/// Every cell says whether an object is centred near it, and gives its box, then logits of its view and of its kind.
 struct ObjectHead {
   enum Channel : std::uint8_t { kPresent, kOffsetX, kOffsetY, kLogWidth, kLogHeight, kFirstView };
 
@@ -55,26 +55,20 @@ struct ObjectHead {
     return box_around({(column + 0.5) * pitch.x - 0.5, (row + 0.5) * pitch.y - 0.5}, nominal.x, nominal.y);
   }
   Box box(const Output& output, int column, int row) const;
+  int first_kind() const { return kFirstView + views; }
+  int channels() const { return first_kind() + kinds; }
 
   static constexpr double kUnit = 0.25;  // of the anchor, for one unit of output
   Point pitch, nominal;
+  int views = 0, kinds = 1;
 };
 
-/// A window that is cut around a box shows this much more than the box.
-inline constexpr double kBoxContext = 1.25;
+/// The softmax of some neighbouring channels of a cell.
+std::vector<double> chances(const std::int16_t* logits, int number);
 
-inline Affine frame_around(const Box& box, Size window) {
-  return map_between(window.box(), box_around(box.centre(), kBoxContext * box.width, kBoxContext * box.height));
+/// A window that shows `context` times as much as a box, each way.
+inline Affine frame_around(const Box& box, Size window, double context) {
+  return map_between(window.box(), scaled(box, context));
 }
-
-/// The judge looks at one box and has one cell.
-inline ObjectHead judge_head(Size window) {
-  const Point size{1.0 * window.width, 1.0 * window.height};
-  return {size, (1 / kBoxContext) * size};
-}
-
-/// The scout sweeps a pyramid, and answers for objects whose longer side is near kScoutSide px.
-inline constexpr double kScoutSide = 56, kScoutLevelRatio = 1.41;
-inline constexpr ObjectHead kScoutHead{{16, 16}, {kScoutSide, kScoutSide}};
 
 }  // namespace carshape

@@ -6,7 +6,7 @@
 namespace carshape {
 namespace {
 
-constexpr int kMaxLayers = 32, kMaxWindow = 1024, kMaxValues = 1 << 24;
+constexpr int kMaxLayers = 32, kMaxWindow = 2048, kMaxValues = 1 << 24;
 
 void check_layer(const Layer& layer, const std::vector<MapLayout>& maps) {
   require(layer.input >= 0 && layer.input < count(maps) && layer.skip >= -1 && layer.skip < count(maps),
@@ -18,18 +18,25 @@ void check_layer(const Layer& layer, const std::vector<MapLayout>& maps) {
   require(layer.skip < 0 || maps[layer.skip].channels == layer.channels, "a layer adds a map of another depth");
 }
 
-Plan::Step plan_step(const Layer& layer, const std::vector<MapLayout>& maps) {
+Schedule::Step schedule_step(const Layer& layer, const std::vector<MapLayout>& maps) {
   const MapLayout &in = maps[layer.input], &out = maps.back();
-  Plan::Step step{layer, {}, {}, {}, {}};
+  Schedule::Step step{layer, {}, {}, {}, {}};
   const int reach = layer.kernel / 2;
-  for (int y = 0; y < out.rows; ++y) {
-    for (int x = 0; x < out.columns; ++x) {
-      step.rows.push_back(in.place(x * layer.stride - reach, y * layer.stride - reach) / kPerWord);
-      step.places.push_back(out.place(x, y));
-      if (layer.skip < 0) continue;
-      const MapLayout& skip = maps[layer.skip];
-      step.skip_places.push_back(skip.place(x * skip.columns / out.columns, y * skip.rows / out.rows));
+  const MapLayout& skip = maps[std::max(layer.skip, 0)];
+  std::vector<int> skip_columns(layer.skip < 0 ? 0 : out.columns);
+  for (int x = 0; x < count(skip_columns); ++x) skip_columns[x] = x * skip.columns / out.columns * skip.channels;
+  step.rows.resize(out.cells());
+  step.places.resize(out.cells());
+  step.skip_places.resize(layer.skip < 0 ? 0 : out.cells());
+  for (int y = 0, cell = 0; y < out.rows; ++y, cell += out.columns) {
+    const int read = in.place(-reach, y * layer.stride - reach) / kPerWord,
+              pitch = layer.stride * in.channels / kPerWord;
+    const int written = out.place(0, y), added = skip.place(0, y * skip.rows / out.rows);
+    for (int x = 0, columns = out.columns, channels = out.channels; x < columns; ++x) {
+      step.rows[cell + x] = read + x * pitch;
+      step.places[cell + x] = written + x * channels;
     }
+    for (int x = 0; x < count(skip_columns); ++x) step.skip_places[cell + x] = added + skip_columns[x];
   }
   const int width = layer.kernel == 0 ? in.columns : layer.kernel, height = layer.kernel == 0 ? in.rows : layer.kernel;
   require(static_cast<double>(width) * height * in.channels * out.channels <= kMaxValues, "a layer is too large");
@@ -50,54 +57,61 @@ void clear_border(const MapLayout& map, std::int8_t* values) {
   std::fill(values + map.place(map.columns, map.rows - 1), values + map.end(), 0);
 }
 
-/// HOG loses its last bit, to fit the range of a hidden value.
+/// Sixteen bytes lose their last bits, to fit the range of a hidden value.
+void copy_halved(const void* source, std::int8_t* target) {
+  std::array<std::uint64_t, 2> halves{};
+  std::memcpy(halves.data(), source, kLanes);
+  for (std::uint64_t& half : halves) half = half >> 1 & 0x7f7f7f7f7f7f7f7f;
+  std::memcpy(target, halves.data(), kLanes);
+}
+
+/// Each cell holds its HOG, then its chroma if the network reads that.
 void load_input(const FeatureMap& input, int column, const MapLayout& map, std::int8_t* values) {
-  const bool tinted = map.channels > kLanes;
+  const std::ptrdiff_t columns = map.columns, channels = map.channels;
   for (int y = 0; y < map.rows; ++y) {
-    const std::uint8_t* source = &input.values[input.place(column, y)];
-    const Tint* tints = input.tints.empty() ? nullptr : &input.tints[y * input.columns + column];
-    std::int8_t* target = values + map.place(0, y);
-    for (int x = 0, columns = map.columns, channels = map.channels; x < columns;
-         ++x, source += kLanes, target += channels) {
-      std::array<std::uint64_t, 2> halves{};
-      std::memcpy(halves.data(), source, kLanes);
-      for (std::uint64_t& half : halves) half = half >> 1 & 0x7f7f7f7f7f7f7f7f;
-      std::memcpy(target, halves.data(), kLanes);
-      const Tint tint = tints != nullptr ? tints[x] : Tint{};
-      if (tinted) std::memcpy(target + kLanes, tint.data(), kTints);
+    std::int8_t* row = values + map.place(0, y);
+    const std::uint8_t* hog = &input.values[input.place(column, y)];
+    for (int x = 0; x < columns; ++x) copy_halved(hog + x * kLanes, row + x * channels);
+    const Chroma* chroma = input.chroma.empty() ? nullptr : &input.chroma[y * input.columns + column];
+    for (int x = 0; channels > kLanes && x < columns; ++x) {
+      const Chroma own = chroma != nullptr ? chroma[x] : Chroma{};
+      std::memcpy(row + x * channels + kLanes, own.data(), kChromaChannels);
     }
   }
 }
 
-/// A step for some of its cells. It lives until this thread's next call.
-const Plan::Step& part_of(const Plan::Step& step, std::span<const std::uint8_t> wanted) {
-  thread_local Plan::Step part;
-  part = step;
-  part.above = part.below = {};
-  for (std::vector<int>* table : {&part.rows, &part.places, &part.skip_places}) {
-    std::size_t kept = 0;
-    for (std::size_t cell = 0; cell < table->size(); kept += wanted[cell++]) (*table)[kept] = (*table)[cell];
-    table->resize(kept);
+/// A step's tables for some of its cells.
+struct Selection {
+  Selection(const Schedule::Step& step, std::span<const std::uint8_t> wanted)
+      : rows(wanted.size()), places(wanted.size()), skip_places(wanted.size()) {
+    for (std::size_t cell = 0; cell < wanted.size(); size += wanted[cell++]) {
+      rows[size] = step.rows[cell];
+      places[size] = step.places[cell];
+      if (step.layer.skip >= 0) skip_places[size] = step.skip_places[cell];
+    }
   }
-  return part;
-}
+
+  Scratch<int> rows, places, skip_places;
+  int size = 0;
+};
 
 }  // namespace
 
-Plan::Plan(const Network& network, Size window) {
+Schedule::Schedule(const Network& network, Size window) {
   const std::vector<Layer>& layers = network.layers;
   require(!layers.empty() && count(layers) <= kMaxLayers, "a network has a bad number of layers");
   for (const int side : {window.width, window.height}) {
     require(side > 0 && side <= kMaxWindow && side % kTile == 0, "a network has a bad window");
   }
-  maps.push_back({window.width / kCellStep, window.height / kCellStep, kLanes + (network.tinted ? kTints : 0), 0});
+  maps.push_back(
+      {window.width / kCellStep, window.height / kCellStep, kLanes + (network.with_chroma ? kChromaChannels : 0), 0});
   for (const Layer& layer : layers) {
     check_layer(layer, maps);
     const auto shrunk = [&](int side) { return layer.kernel == 0 ? 1 : (side + layer.stride - 1) / layer.stride; };
     maps.push_back({shrunk(maps[layer.input].columns), shrunk(maps[layer.input].rows), layer.channels,
                     round_up(maps.back().end(), kLanes)});
     require(maps.back().end() <= kMaxValues, "a network is too large");
-    steps.push_back(plan_step(layer, maps));
+    steps.push_back(schedule_step(layer, maps));
     largest_output = std::max(largest_output, maps.back().cells() * layer.channels);
   }
   for (first_local = count(layers); first_local > 0 && !layers[first_local - 1].placed_bias;) {
@@ -106,11 +120,11 @@ Plan::Plan(const Network& network, Size window) {
   }
 }
 
-Plan checked_plan(const Network& network) {
-  Plan plan(network, network.window);
+Schedule checked_schedule(const Network& network) {
+  Schedule schedule(network, network.window);
   require(network.variants > 0 && network.parameters.size() == network.layers.size(), "a network lacks parameters");
-  for (int i = 0; i < count(plan.steps); ++i) {
-    const Plan::Step& step = plan.steps[i];
+  for (int i = 0; i < count(schedule.steps); ++i) {
+    const Schedule::Step& step = schedule.steps[i];
     const auto variants = static_cast<std::size_t>(network.variants);
     const std::size_t sets = step.layer.own_weights ? variants : 1;
     require(step.layer.input == 0 || network.layers[step.layer.input - 1].rectify,
@@ -120,33 +134,51 @@ Plan checked_plan(const Network& network) {
                 network.parameters[i].bias.size() == variants * step.bias_count,
             "a layer has the wrong number of parameters");
   }
-  return plan;
+  return schedule;
 }
 
-Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
-               int column, std::span<const std::uint8_t> wanted) {
-  thread_local Buffer<std::int8_t> hidden_space;
-  thread_local Buffer<std::int16_t> output_space;
-  std::int8_t* values = room(hidden_space, plan.maps.back().end());
-  std::int16_t* output = room(output_space, plan.maps.back().end());
+Output forward(const Schedule& schedule, const Network& network, int variant, const FeatureMap& input, int column,
+               std::span<const std::uint8_t> wanted) {
+  const MapLayout& last = schedule.maps.back();
+  Output out{Scratch<std::int16_t>(last.end()), last, Scratch<std::int8_t>(last.end())};
+  std::int8_t* hidden = out.hidden.data();
   const Kernels& kernel = kernels();
-  load_input(input, column, plan.maps[0], values);
-  for (int i = 0; i < count(plan.steps); ++i) {
-    const Plan::Step& step = wanted.empty() || i < plan.first_local ? plan.steps[i] : part_of(plan.steps[i], wanted);
+  load_input(input, column, schedule.maps[0], hidden);
+  for (int i = 0; i < count(schedule.steps); ++i) {
+    const Schedule::Step& step = schedule.steps[i];
     const Layer& layer = step.layer;
-    if (layer.kernel == 3) clear_border(plan.maps[layer.input], values);
+    const FixedParameters& own = network.parameters[i];
+    if (layer.kernel == 3) clear_border(schedule.maps[layer.input], hidden);
     const auto chosen = static_cast<std::size_t>(variant), set = layer.own_weights ? chosen : 0;
-    kernel.run_layer(
-        {values, step.rows.data(), step.terms.data(), count(step.rows), count(step.terms),
-         &parameters[i].weights[set * step.weight_count], layer.channels, step.above, step.below},
-        {&parameters[i].scales[set * layer.channels], &parameters[i].bias[chosen * step.bias_count],
-         layer.skip >= 0 ? values : nullptr, step.places.data(), step.skip_places.data(), layer.placed_bias,
-         layer.rectify, parameters[i].modest, values, i + 1 == count(plan.steps) ? output : nullptr});
+    Product product{hidden,           step.rows.data(),  step.terms.data(),
+                    count(step.rows), count(step.terms), &own.weights[set * step.weight_count],
+                    layer.channels,   step.above,        step.below};
+    Activation activation{&own.scales[set * layer.channels],
+                          &own.bias[chosen * step.bias_count],
+                          layer.skip >= 0 ? hidden : nullptr,
+                          step.places.data(),
+                          step.skip_places.data(),
+                          layer.placed_bias,
+                          layer.rectify,
+                          own.fits_16_bits,
+                          hidden,
+                          i + 1 == count(schedule.steps) ? out.values.data() : nullptr};
+    if (wanted.empty() || i < schedule.first_local) {
+      kernel.run_layer(product, activation);
+      continue;
+    }
+    const Selection some(step, wanted);
+    product.rows = some.rows.data();
+    product.row_count = some.size;
+    product.blank_start = product.blank_end = {};
+    activation.places = some.places.data();
+    activation.skip_places = some.skip_places.data();
+    kernel.run_layer(product, activation);
   }
   for (int cell = 0; cell < count(wanted); ++cell) {
-    if (wanted[cell] == 0) std::fill_n(output + plan.steps.back().places[cell], plan.maps.back().channels, INT16_MIN);
+    if (wanted[cell] == 0) std::fill_n(&out.values[schedule.steps.back().places[cell]], last.channels, INT16_MIN);
   }
-  return {output, plan.maps.back(), values};
+  return out;
 }
 
 }  // namespace carshape

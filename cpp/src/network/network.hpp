@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "image/features.hpp"
 
 namespace carshape {
@@ -31,7 +31,7 @@ struct FixedParameters {
   Buffer<std::int8_t> weights;  // variant, term, channel; each four terms are interleaved
   Buffer<std::int16_t> bias;    // variant, cell, channel
   Buffer<float> scales;         // variant, channel: from a sum to units of the result's last bit
-  bool modest = false;          // see kModestRun
+  bool fits_16_bits = false;    // see kShortRun
 };
 
 /// Variants share most weights: one network serves every view.
@@ -40,7 +40,7 @@ struct Network {
   int variants = 1;
   std::vector<Layer> layers;
   std::vector<FixedParameters> parameters;
-  bool tinted = false;  // whether each cell's tints follow its HOG in the input
+  bool with_chroma = false;  // whether each cell's chroma follows its HOG in the input
 };
 
 /// A map's place in the workspace. A border of zeros, one cell wide, surrounds it.
@@ -53,7 +53,7 @@ struct MapLayout {
 };
 
 /// The address tables that run some layers on a window of one size.
-struct Plan {
+struct Schedule {
   struct Step {
     Layer layer;
     std::vector<int> rows, terms;  // in 32-bit words
@@ -62,9 +62,9 @@ struct Plan {
     Blank above{}, below{};
   };
 
-  Plan() = default;
+  Schedule() = default;
   /// Refuses layers that do not fit together.
-  Plan(const Network& network, Size window);
+  Schedule(const Network& network, Size window);
 
   std::vector<MapLayout> maps;
   std::vector<Step> steps;
@@ -72,21 +72,34 @@ struct Plan {
   int first_local = 0;  // from this step on, a cell is needed only for the same cell of the output
 };
 
+/// All that a forward pass computed. Both arrays are indexed by the maps' layouts.
 struct Output {
-  const std::int16_t* values;
-  MapLayout layout;
-  const std::int8_t* hidden;  // all the other maps
-
-  const std::int16_t* cell(int column, int row) const { return values + layout.place(column, row); }
+  const std::int16_t* cell(int column, int row) const { return &values[layout.place(column, row)]; }
   static double real(int value) { return value / double{1 << kValueBits}; }
+
+  Scratch<std::int16_t> values;  // the last map
+  MapLayout layout;
+  Scratch<std::int8_t> hidden;  // the others
 };
 
 /// Reads the input from `column` on. If `wanted` has a flag for each cell of the output, the others hold the least
-/// value. The result lives until this thread's next call.
-Output forward(const Plan& plan, const std::vector<FixedParameters>& parameters, int variant, const FeatureMap& input,
-               int column = 0, std::span<const std::uint8_t> wanted = {});
+/// value.
+Output forward(const Schedule& schedule, const Network& network, int variant, const FeatureMap& input, int column = 0,
+               std::span<const std::uint8_t> wanted = {});
 
 /// Checks the network's sizes against each other.
-Plan checked_plan(const Network& network);
+Schedule checked_schedule(const Network& network);
+
+/// A network that is ready to run on its own window, or none.
+struct Stage {
+  explicit operator bool() const { return !network.layers.empty(); }
+  Output run(const FeatureMap& input, int variant = 0, int column = 0,
+             std::span<const std::uint8_t> wanted = {}) const {
+    return forward(schedule, network, variant, input, column, wanted);
+  }
+
+  Network network;
+  Schedule schedule;  // derived on load
+};
 
 }  // namespace carshape

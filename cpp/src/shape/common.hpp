@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "base/plane.hpp"
+#include "base/support.hpp"
 #include "carshape/shape.hpp"
-#include "plane.hpp"
-#include "support.hpp"
 
 namespace carshape::shape {
 

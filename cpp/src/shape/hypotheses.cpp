@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "kernels/kernels.hpp"
 
 namespace carshape::shape {
@@ -12,12 +12,12 @@ namespace {
 class Sampler {
  public:
   Sampler(const Posterior& posterior, const Observations& observations, const Priors& priors, std::uint64_t seed)
-      : random_(seed), last_subset_(priors.sites.size(), -1) {
+      : random_(seed), last_subset_(priors.groups.size(), -1) {
     double total = 1e-9;
     for (const Observation& seen : observations) total += seen.confidence;
     tickets_.reserve(9 * observations.size());
-    for (int s = 0; s < count(priors.sites); ++s) {
-      for (int i = priors.sites[s].first; i < priors.sites[s].end; ++i) {
+    for (int s = 0; s < count(priors.groups); ++s) {
+      for (int i = priors.groups[s].first; i < priors.groups[s].end; ++i) {
         const Ticket ticket{i, s, posterior.first_row[i], posterior.first_row[i + 1]};
         if (ticket.end_row == ticket.first_row) continue;
         tickets_.insert(tickets_.end(),
@@ -31,7 +31,7 @@ class Sampler {
     int size = 0, row_count = 0;
     for (int draws = 0; row_count < wanted && draws < 8 * wanted; ++draws) {
       const Ticket& ticket = tickets_[random_.below(count(tickets_))];
-      if (std::exchange(last_subset_[ticket.site], subset_) == subset_) continue;
+      if (std::exchange(last_subset_[ticket.group], subset_) == subset_) continue;
       members[size++] = ticket.observation;
       rows[row_count] = ticket.first_row;
       rows[row_count + 1] = ticket.first_row + 1;
@@ -43,12 +43,12 @@ class Sampler {
 
  private:
   struct Ticket {
-    int observation, site, first_row, end_row;
+    int observation, group, first_row, end_row;
   };
 
   Random random_;
   std::vector<Ticket> tickets_;
-  std::vector<int> last_subset_;  // of each site
+  std::vector<int> last_subset_;  // of each group
   int subset_ = 0;
 };
 
@@ -67,7 +67,8 @@ class Batch {
         table_(Eigen::MatrixX3f::Zero(rows_, 3)),
         slots_(rows_, -1),
         members_(static_cast<std::size_t>(capacity_) * most_pivots()),
-        pivots_(members_.size()) {
+        pivots_(members_.size()),
+        row_scores_(capacity_ * (rows_ + (most_pivots() + 2UL) * (rows_ + kLanes))) {
     design_.topRows(posterior.design.rows()) = posterior.design.cast<float>();
     table_.col(0).head(posterior.design.rows()) = posterior.target.cast<float>();
     table_.col(1).head(posterior.design.rows()) = posterior.variance.cast<float>();
@@ -77,21 +78,18 @@ class Batch {
 
   /// Draws up to `wanted` subsets, and returns their scores.
   std::span<const float> next(Sampler& sampler, int wanted) {
-    thread_local Buffer<float> space;
     const int size = std::min(wanted, capacity_);
     for (int s = 0, first = 0; s < size; ++s, first += most_pivots()) {
       std::tie(member_counts_[s], pivot_counts_[s]) = sampler.draw(wanted_rows_, &members_[first], &pivots_[first]);
       for (int p = 0; p < pivot_counts_[s]; ++p) find_covariances(pivots_[first + p]);
     }
-    const auto rows = static_cast<std::size_t>(size) * rows_;
-    row_scores_ = room(space, rows + size * (most_pivots() + 2UL) * (rows_ + kLanes));
+    float* rest = &row_scores_[static_cast<std::size_t>(size) * rows_];
     kernels().score_subsets({covariances_.data(), slots_.data(), &table_(0, 0), &table_(0, 1), &table_(0, 2), rows_,
-                             pivots_.data(), pivot_counts_.data(), size, most_pivots(), row_scores_ + rows,
-                             row_scores_});
+                             pivots_.data(), pivot_counts_.data(), size, most_pivots(), rest, row_scores_.data()});
     scores_.fill(0);
-    for (const Site& site : priors_.sites) {
+    for (const Rivals& group : priors_.groups) {
       std::array<float, kMostSubsets> best{};
-      for (int i = site.first; i < site.end; ++i) {
+      for (int i = group.first; i < group.end; ++i) {
         const Odds odds = odds_of(i);
         for (int s = 0; s < size; ++s) best[s] = std::max(best[s], odds(s));
       }
@@ -127,7 +125,7 @@ class Batch {
 
   Odds odds_of(int i) const {
     const int first = posterior_.first_row[i], rows = posterior_.first_row[i + 1] - first;
-    return {row_scores_ + first, rows_, rows, static_cast<float>(rows * posterior_.log_range + priors_.log_odds[i])};
+    return {&row_scores_[first], rows_, rows, static_cast<float>(rows * posterior_.log_range + priors_.log_odds[i])};
   }
 
   int most_pivots() const { return wanted_rows_ + 1; }
@@ -144,40 +142,58 @@ class Batch {
   const Priors& priors_;
   int wanted_rows_, rows_, capacity_;
   Eigen::MatrixXf design_;
-  Eigen::MatrixX3f table_;  // each row's target, noise and doubt
+  Eigen::MatrixX3f table_;  // each row's target, noise and prior variance
   Buffer<float> covariances_;
   std::vector<int> slots_, members_, pivots_;
   std::array<int, kMostSubsets> member_counts_{}, pivot_counts_{};
   std::array<float, kMostSubsets> scores_{};
-  float* row_scores_ = nullptr;
+  Scratch<float> row_scores_;  // and after them the kernel's working memory
 };
 
 }  // namespace
 
 Priors::Priors(const Observations& observations) : log_odds(observations.size()) {
-  sites.reserve(observations.size());
+  groups.reserve(observations.size());
   for (int i = 0; i < count(observations); ++i) {
-    if (i == 0 || !are_rivals(observations[i - 1], observations[i])) sites.push_back({i, i});
-    ++sites.back().end;
+    if (i == 0 || !are_rivals(observations[i - 1], observations[i])) groups.push_back({i, i});
+    ++groups.back().end;
   }
-  for (const Site& site : sites) {
+  for (const Rivals& group : groups) {
     double none = 1;
-    for (int i = site.first; i < site.end; ++i) none -= observations[i].confidence;
-    for (int i = site.first; i < site.end; ++i)
+    for (int i = group.first; i < group.end; ++i) none -= observations[i].confidence;
+    for (int i = group.first; i < group.end; ++i)
       log_odds[i] = std::log((observations[i].confidence + 1e-9) / std::max(0.01, none));
   }
 }
 
+Priors::Priors(int observations, double confidence)
+    : groups(observations), log_odds(observations, std::log(confidence / (1 - confidence))) {
+  for (int i = 0; i < observations; ++i) groups[i] = {i, i + 1};
+}
+
 double Priors::weigh(std::vector<double>& values) const {
   double score = 0, product = 1;
-  for (const Site& site : sites) {
+  for (const Rivals& group : groups) {
     double total = 1;
-    for (int i = site.first; i < site.end; ++i) total += values[i] = std::exp(std::min(values[i] + log_odds[i], 50.0));
-    for (int i = site.first; i < site.end; ++i) values[i] /= total;
+    for (int i = group.first; i < group.end; ++i)
+      total += values[i] = std::exp(std::min(values[i] + log_odds[i], 50.0));
+    for (int i = group.first; i < group.end; ++i) values[i] /= total;
     product *= total;
-    if (product > 1e250) score += std::log(std::exchange(product, 1));  // one logarithm serves many sites
+    if (product > 1e250) score += std::log(std::exchange(product, 1));  // one logarithm serves many groups
   }
   return score + std::log(product);
+}
+
+double reweigh(Posterior& posterior, const Priors& priors, std::vector<double>& weights, double tolerance) {
+  for (int round = 0;; ++round) {
+    posterior.solve(weights, tolerance);
+    std::vector<double> next = posterior.agreement(weights);
+    const double score = priors.weigh(next);
+    double change = 0;
+    for (int i = 0; i < count(next); ++i) change = std::max(change, std::abs(next[i] - weights[i]));
+    if (change < 0.15 || round == 3) return score;
+    weights = std::move(next);
+  }
 }
 
 Consensus best_hypothesis(const Posterior& posterior, const Observations& observations, const Priors& priors,

@@ -1,7 +1,8 @@
 // Generalised Procrustes analysis and probabilistic PCA, by EM over the unlabelled points.
 #include <Eigen/Eigenvalues>
+#include <Eigen/QR>
 
-#include "shape/posterior.hpp"
+#include "shape/similarity.hpp"
 
 namespace carshape::shape {
 namespace {
@@ -52,29 +53,30 @@ Points typical_shape(const std::vector<Points>& shapes) {
   return mean;
 }
 
-/// The shape with its gaps filled, in the mean's tangent space. Adds the gaps' covariance to `doubt`.
-Points completed(const Model& model, Points shape, Eigen::MatrixXd& doubt) {
+/// The shape with its gaps filled, in the mean's tangent space. Adds the gaps' covariance to `gap_covariance`.
+Points completed(const Model& model, Points shape, Eigen::MatrixXd& gap_covariance) {
   shape = pose_of(model.mean, shape).inverse()(shape);
   if (labelled(shape) == count(shape)) return shape;
   const Observations seen = observe(model, shape, {}, 1e-3 * radius(model));
-  Posterior posterior(model, seen, {}, state_of(model, model.mean));
+  Similarity geometry(model, seen, {}, state_of(model, model.mean));
+  Posterior posterior(geometry);
   const std::vector<double> believed(seen.size(), 1);
   posterior.solve(believed, 1e-3);
-  const Points filled = posterior.result(believed).points;
+  const Points filled = geometry.result(posterior, believed).points;
   std::vector<int> gaps;
   for (int k = 0; k < count(shape); ++k) {
     if (is_finite(shape[k])) continue;
     shape[k] = filled[k];
     gaps.insert(gaps.end(), {2 * k, 2 * k + 1});
   }
-  const Eigen::MatrixXd spread = posterior.spread()(gaps, Eigen::indexing::all);
+  const Eigen::MatrixXd spread = posterior.spread(geometry.basis())(gaps, Eigen::indexing::all);
   Eigen::MatrixXd covariance = spread * spread.transpose();
   covariance.diagonal().array() += model.noise;
-  doubt(gaps, gaps) += covariance;
+  gap_covariance(gaps, gaps) += covariance;
   return pose_of(model.mean, shape).inverse()(shape);
 }
 
-/// Doubt along the four ways of moving the whole shape is no doubt about its form.
+/// Variance along the four ways of moving the whole shape says nothing of its form.
 Eigen::MatrixXd without_pose(const Model& model, Eigen::MatrixXd covariance) {
   Eigen::MatrixXd moves(covariance.rows(), 4);
   for (Eigen::Index k = 0; k < count(model.mean); ++k) {
@@ -86,18 +88,37 @@ Eigen::MatrixXd without_pose(const Model& model, Eigen::MatrixXd covariance) {
   return covariance - covariance * moves * moves.transpose();
 }
 
+/// The largest eigenvalues, rising, and their vectors. A large matrix is first reduced to the span that subspace
+/// iteration finds, so that the time grows as the square of its size and not as the cube.
+std::pair<Eigen::VectorXd, Eigen::MatrixXd> leading_eigenvectors(const Eigen::MatrixXd& covariance) {
+  constexpr int kSpan = kMaxModes, kIterations = 4;
+  using Solver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
+  if (covariance.rows() <= 2L * kSpan) {
+    const Solver whole(covariance);
+    return {whole.eigenvalues(), whole.eigenvectors()};
+  }
+  Random random(0);
+  Eigen::MatrixXd span(covariance.rows(), kSpan);
+  for (double& value : span.reshaped()) value = random.normal();
+  for (int i = 0; i < kIterations; ++i)
+    span = Eigen::MatrixXd(covariance * span).householderQr().householderQ() *
+           Eigen::MatrixXd::Identity(span.rows(), kSpan);
+  const Solver reduced(Eigen::MatrixXd(span.transpose() * Eigen::MatrixXd(covariance * span)));
+  return {reduced.eigenvalues(), span * reduced.eigenvectors()};
+}
+
 void keep_main_modes(const Eigen::MatrixXd& covariance, double explained, Model& model) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(covariance);
-  const int size = static_cast<int>(covariance.rows()), free = size - 4;  // the pose takes four
+  const auto [values, vectors] = leading_eigenvectors(covariance);
+  const int size = static_cast<int>(values.size()), free = static_cast<int>(covariance.rows()) - 4;  // less the pose
   const double floor = square(2e-3 * radius(model));
   double left = covariance.trace();
   model.modes.clear();
   model.variances.clear();
   for (int m = size - 1; count(model.variances) < std::min(free, kMaxModes / 2); --m) {
-    if (left <= (1 - explained) * covariance.trace() || solver.eigenvalues()[m] <= floor) break;
-    model.variances.push_back(solver.eigenvalues()[m]);
-    model.modes.insert(model.modes.end(), solver.eigenvectors().col(m).begin(), solver.eigenvectors().col(m).end());
-    left -= solver.eigenvalues()[m];
+    if (left <= (1 - explained) * covariance.trace() || values[m] <= floor) break;
+    model.variances.push_back(values[m]);
+    model.modes.insert(model.modes.end(), vectors.col(m).begin(), vectors.col(m).end());
+    left -= values[m];
   }
   model.noise = std::max(floor, left / std::max(1, free - count(model.variances)));
 }
@@ -119,10 +140,10 @@ Model learn(const std::vector<Points>& all, double explained) {
   const Eigen::Index size = 2L * count(model.mean);
   const bool whole = std::all_of(shapes.begin(), shapes.end(), [](const Points& s) { return labelled(s) == count(s); });
   for (int round = 0; round < (whole ? 2 : 10); ++round) {
-    Eigen::MatrixXd offsets(size, count(shapes)), doubt = Eigen::MatrixXd::Zero(size, size);
+    Eigen::MatrixXd offsets(size, count(shapes)), gap_covariance = Eigen::MatrixXd::Zero(size, size);
     std::vector<double> distances;
     for (int n = 0; n < count(shapes); ++n) {
-      const Points aligned = completed(model, shapes[n], doubt);
+      const Points aligned = completed(model, shapes[n], gap_covariance);
       for (Eigen::Index k = 0; k < count(aligned); ++k) {
         offsets.col(n).segment<2>(2 * k) << aligned[k].x - model.mean[k].x, aligned[k].y - model.mean[k].y;
       }
@@ -136,8 +157,9 @@ Model learn(const std::vector<Points>& all, double explained) {
     const Eigen::VectorXd shift = offsets * weights;
     offsets.colwise() -= shift;
     for (Eigen::Index k = 0; k < count(model.mean); ++k) model.mean[k] += {shift[2 * k], shift[2 * k + 1]};
-    keep_main_modes(offsets * weights.asDiagonal() * offsets.transpose() + without_pose(model, doubt / count(shapes)),
-                    explained, model);
+    keep_main_modes(
+        offsets * weights.asDiagonal() * offsets.transpose() + without_pose(model, gap_covariance / count(shapes)),
+        explained, model);
   }
   return model;
 }

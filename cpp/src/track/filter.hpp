@@ -3,32 +3,24 @@
 
 #include <vector>
 
-#include "plane.hpp"
+#include "base/plane.hpp"
 
 namespace carshape {
 
 class ShapeFilter {
  public:
-  /// Starts again from this shape, keeping the velocity.
+  /// Starts again from this shape.
   void reset(const Points& points, const std::vector<Symmetric>& covariances);
-  /// Moves on one frame, and returns the motion.
-  Affine predict();
-  /// `trust`, up to 1, is low for an object that is going out of sight: its last glimpses must not set its course.
-  void correct(const Points& seen, const std::vector<Symmetric>& covariances, double trust);
-  /// For a frame without a sighting.
-  void coast();
-  /// For a frame in which nothing has moved.
-  void stop();
-  void rescale(const Affine& new_from_old);
+  void move(const Affine& motion) { points_ = motion(points_); }
+  /// `travel` is how far move() has taken the object since the last correction, in px.
+  void correct(const Points& seen, const std::vector<Symmetric>& covariances, double travel);
 
   const Points& points() const { return points_; }
 
  private:
   Points points_;
-  std::vector<double> doubts_;  // the variance of each point about the pose
-  Point velocity_;
-  double growth_ = 0, activity_ = 1;
-  int corrections_ = 0, gap_ = 0;
+  std::vector<double> variances_;  // of each point about the pose
+  double activity_ = 1;            // from 0, for an object at rest, to 1
 };
 
 }  // namespace carshape

@@ -31,7 +31,7 @@ bool Stillness::holds(const ImageView& frame) const {
       changes[y / kBlock * kBlocksAcross + x / kBlock] += step * step;
     }
   }
-  const int change = std::accumulate(changes.begin(), changes.end(), 0);
+  const std::int64_t change = std::accumulate(changes.begin(), changes.end(), std::int64_t{0});
   // Noise is weak and even. Motion shows at the edges alone, and an occluder in one place.
   constexpr int kRounding = kBlock * kBlock;
   return 20 * change <= texture_ && std::ranges::max(changes) <= 3 * change / kBlocks + kRounding;

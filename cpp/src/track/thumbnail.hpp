@@ -7,7 +7,7 @@
 
 namespace carshape {
 
-/// A region at 16 x 16 px. It tells one car from another, and one scene from the next.
+/// A region at 16 x 16 px. It tells one scene from the next.
 class Thumbnail {
  public:
   Thumbnail() = default;

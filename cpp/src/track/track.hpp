@@ -1,56 +1,57 @@
-// One object, followed from frame to frame.
+// One object, followed from frame to frame as a box. If its kind has landmarks, its figure follows the box.
 #pragma once
 
-#include "search/align.hpp"
-#include "track/filter.hpp"
-#include "track/stillness.hpp"
-#include "track/thumbnail.hpp"
+#include "track/appearance.hpp"
+#include "track/figure.hpp"
+#include "track/motion.hpp"
 
 namespace carshape {
 
-/// The mean confidence of the landmarks. A score stays high for a car that is nearly all hidden; this does not.
-double shown_share(const ModelData& model, const Alignment& alignment);
+/// A detection in the present frame, or a caller's box.
+struct Candidate : Detection {
+  Candidate(Detection detection, const ImageView& frame) : Detection(std::move(detection)), appearance(frame, box) {}
+
+  Appearance appearance;
+};
 
 class Track {
  public:
-  Track(const ModelData& model, const ImageView& frame, const Alignment& first, int id);
+  explicit Track(const Candidate& first);
 
-  /// Predicts, refines from there and updates; or rests, if nothing has moved; or coasts, if it sees nothing.
-  void follow(const ImageView& frame);
-  /// Takes a sighting from elsewhere as the truth.
-  void restart(const ImageView& frame, const Alignment& alignment);
-  /// Takes back this frame's sighting, which was of another track's object.
-  void yield();
+  void predict(const Moment& now);
+  /// How well a candidate continues this track, or 0 if it cannot.
+  double affinity(const Moment& now, const Candidate& candidate) const;
+  /// Where the verifier is to look for it, if no candidate has turned up. `swept` says that the proposer saw nothing.
+  Proposal probe(const Moment& now, bool swept) const;
+  void hit(const Candidate& candidate);
+  void miss();
+  /// Brings its landmarks and pose up to a hit.
+  void follow(const Moment& now);
   void rescale(const Affine& new_from_old);
-  /// How much the region looks like this object, from -1 to 1.
-  double likeness(const Thumbnail& now) const;
-  Fit fit(const ImageView& frame) const;
+  /// After a cut, only an object that looks just the same continues it.
+  void doubt() { doubted_ = true; }
 
-  const Box& box() const { return last_.box; }
-  int view() const { return last_.view; }
-  bool just_regained() const { return misses == 0 && missed_before_ > 0; }
-  double shown() const { return shown_share(*model_, last_); }
+  /// Whether its past is good enough to report it where it is predicted, and it has not just left the frame.
+  bool may_coast(const Box& frame) const;
+  Fit fit(const Moment& now) const;
+  Box box() const { return motion_.box(); }
+  int kind() const { return index_of_largest(kinds_); }
+  double score() const { return score_; }
+  int hits() const { return hits_; }
+  int misses() const { return misses_; }
 
-  int id, age = 0;
-  int misses = 0;            // frames since it was last seen
-  bool unconfirmed = false;  // the scene has changed since then
-  double surprise = 0;       // how far this frame's sighting was from the prediction, in diagonals
+  std::int64_t id = -1;  // none until it is confirmed
 
  private:
-  std::optional<Alignment> look(const ImageView& frame);
-  void reconsider_view(const ImageView& frame, Alignment& seen, bool doubtful);
-  void remember();
-  void rest();
+  bool looks_like(const Moment& now, const Candidate& candidate, double nearness) const;
 
-  const ModelData* model_;
-  Alignment last_, predicted_;
-  ShapeFilter filter_, predicted_filter_;
-  Thumbnail glimpse_, recent_, clearest_;
-  std::optional<Stillness> stillness_;
-  std::vector<double> view_chances_;
-  double score_ = 0, clarity_ = -HUGE_VAL;
-  int frames_moving_ = 0;
-  int missed_before_ = 0;  // `misses` before this frame, for yield()
+  BoxMotion motion_;
+  Candidate last_;
+  std::optional<Figure> figure_;
+  std::vector<double> kinds_;  // the sums of their chances over its life
+  double score_, usual_change_, unseen_ = 0;
+  int hits_ = 1, misses_ = 0;
+  bool doubted_ = false;
 };
 
 }  // namespace carshape

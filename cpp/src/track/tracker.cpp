@@ -1,18 +1,20 @@
 #include "carshape/tracker.hpp"
 
-#include "search/detect.hpp"
+#include <set>
+
+#include "track/assignment.hpp"
+#include "track/sweep.hpp"
+#include "track/thumbnail.hpp"
 #include "track/track.hpp"
 
 namespace carshape {
 namespace {
 
-// Each frame's share of the search for new objects, which keeps the slowest frame close to the usual one.
-constexpr Size kLargestTile{320, 256};
-constexpr int kPixelBudget = 100000, kVerdictBudget = 4, kAlignBudget = 1;
-constexpr double kWeakestProposal = -2.5;                  // a logit
-constexpr double kLeastShown = 0.5, kClearlyShown = 0.75;  // shares of an object's landmarks
-constexpr double kCrowded = 0.15;                          // the share of a box that lies in another
-constexpr int kMostTracks = 256;
+constexpr double kUsualInterval = 1.0 / 25, kLongestInterval = 2;  // seconds; after a longer one, a new scene starts
+// As shares of the threshold, the scores that continue a track, that start one, and below which one is given up.
+constexpr double kToContinue = 0.2, kToStart = 0.6, kToKeep = 0.4;
+constexpr int kHitsToConfirm = 2, kHitsToGiveUp = 8;
+constexpr double kCrowded = 0.15;  // the share of a box that lies in another
 
 /// A grid of the frame's pixels that is as cheap to read whatever the frame's size.
 ImageView sparse_view(ImageView frame) {
@@ -24,34 +26,75 @@ ImageView sparse_view(ImageView frame) {
   return frame;
 }
 
+/// A caller who gives a box wants its landmarks, so it is of a kind that has none only if that is plain.
+Candidate given(const Moment& now, const Box& box) {
+  constexpr double kBoxOnlyOdds = 0.05;
+  Verdict verdict = now.model.detector.inspect(now.frame, box);
+  for (int k = 0; k < count(verdict.kinds); ++k) verdict.kinds[k] *= now.model.has_landmarks(k) ? 1 : kBoxOnlyOdds;
+  const double logit = std::max(verdict.present, 0.0);
+  return {{box, logit, {1, 1, logit}, std::move(verdict.views), std::move(verdict.kinds)}, now.frame};
+}
+
 }  // namespace
 
 class Tracker::State {
  public:
-  State(Model model, const TrackerOptions& options) : model_(std::move(model)), options_(options) {
-    check(options.detection);
-    require(options.patience >= 0, "patience must not be negative");
+  State(Model model, TrackerOptions options) : model_(std::move(model)), options_(std::move(options)) {
+    if (!options_.camera) options_.camera = options_.detection.camera;
+    options_.detection.camera = options_.camera;
+    check(options_.detection, model_.data());
+    require(options_.patience >= 0, "patience must not be negative");
   }
 
-  std::vector<Fit> update(const ImageView& frame) {
-    const bool new_scene = enter(frame);
-    for (Track& track : tracks_) track.follow(frame);
-    settle_disputes();
-    std::erase_if(tracks_, [&](const Track& track) {
-      const double inside = share_inside(track.box(), extent(frame));
-      const bool false_start = options_.detect && track.misses > 0 && track.age <= track.misses + 1;
-      const int patience = is_crowded(track.box()) ? 2 : 1;  // it is known what hides this one
-      return track.misses / patience > options_.patience || inside < (track.misses > 0 ? 0.6 : 0.3) || false_start;
-    });
-    if (options_.detect && new_scene) {
-      for (const Detection& detection : detect(model_.data(), frame, options_.detection))
-        adopt(frame, detection.alignment);
-    } else if (options_.detect) {
-      search_a_share(frame);
+  std::vector<Fit> update(const ImageView& frame, std::optional<double> time) {
+    const auto [now, new_scene] = advance(frame, time);
+    const std::vector<Candidate> candidates = options_.detect ? search(now, new_scene) : std::vector<Candidate>();
+    const std::vector<int> matches = assign(now, candidates);
+    std::vector<Box> taken;
+    for (int t = 0; t < count(tracks_); ++t) {
+      if (matches[t] < 0) continue;
+      tracks_[t].hit(candidates[matches[t]]);
+      taken.push_back(candidates[matches[t]].box);
     }
-    std::vector<Fit> fits;
-    for (const Track& track : tracks_) {
-      if (!track.unconfirmed) fits.push_back(track.fit(frame));
+    for (int t = 0; t < count(tracks_); ++t) {
+      if (matches[t] < 0) probe(now, new_scene, tracks_[t], taken);
+    }
+    drop_lost(frame);
+    for (const Candidate& candidate : candidates) {
+      if (sigmoid(candidate.logit) >= kToStart * threshold() && !is_among(taken, candidate.box) && make_room())
+        tracks_.emplace_back(candidate);
+    }
+    return report(now, new_scene);
+  }
+
+  std::vector<Fit> update(const ImageView& frame, const std::vector<Box>& boxes, const std::vector<std::int64_t>& ids,
+                          std::optional<double> time) {
+    check_given(frame, boxes, ids);
+    const Moment now = advance(frame, time).first;
+    std::vector<Candidate> candidates;
+    candidates.reserve(boxes.size());
+    for (const Box& box : boxes) candidates.push_back(given(now, box));
+    const std::vector<int> matches = ids.empty() ? assign(now, candidates) : by_id(ids);
+    std::vector<Fit> fits(boxes.size());
+    std::vector<bool> matched(boxes.size());
+    for (int t = 0; t < count(tracks_); ++t) {
+      if (matches[t] < 0) {
+        tracks_[t].miss();
+        continue;
+      }
+      tracks_[t].hit(candidates[matches[t]]);
+      fits[matches[t]] = confirmed_fit(now, tracks_[t]);
+      matched[matches[t]] = true;
+    }
+    drop_lost(frame);
+    for (int c = 0; c < count(candidates); ++c) {
+      if (matched[c]) continue;
+      Track track(candidates[c]);
+      track.id = ids.empty() ? next_id_ : std::max<std::int64_t>(ids[c], -1);
+      next_id_ = std::max(next_id_, track.id + 1);
+      track.follow(now);
+      fits[c] = track.fit(now);
+      if (track.id >= 0 && make_room()) tracks_.push_back(std::move(track));
     }
     return fits;
   }
@@ -59,120 +102,177 @@ class Tracker::State {
   Fit add(const ImageView& frame, const Box& box) {
     check_box(box, frame);
     resize(frame);
-    const Alignment alignment = align_judged(model_.data(), frame, box, judge(model_.data(), frame, box), {});
-    for (const Track& track : tracks_) {
-      if (track.misses == 0 && overlap(track.box(), alignment.box) > 0.6) return track.fit(frame);
+    const Moment now{model_.data(), frame, camera_ ? &*camera_ : nullptr, 0, time_.has_value()};
+    const Candidate candidate = given(now, now.model.detector.inspect(frame, box).box);
+    const auto affinity = [&](const Track& track) {
+      return overlap(track.box(), candidate.box) > 0.4 ? track.affinity(now, candidate) : 0;
+    };
+    const auto best = std::ranges::max_element(tracks_, {}, affinity);
+    if (best == tracks_.end() || affinity(*best) == 0) {
+      require(make_room(), "the tracker is at its limit of 256 tracks");
+      return confirmed_fit(now, tracks_.emplace_back(candidate));
     }
-    return start(frame, alignment).fit(frame);
+    if (best->misses() == 0 && best->id >= 0) return best->fit(now);
+    best->hit(candidate);
+    return confirmed_fit(now, *best);
   }
 
  private:
+  double threshold() const { return options_.detection.threshold; }
+
+  static void check_given(const ImageView& frame, const std::vector<Box>& boxes, const std::vector<std::int64_t>& ids) {
+    require(count(boxes) <= kMaxTracks, "there are more boxes than the limit of 256 tracks");
+    require(ids.empty() || ids.size() == boxes.size(), "ids must have one entry for each box");
+    for (const Box& box : boxes) check_box(box, frame);
+    std::set<std::int64_t> seen;
+    for (const std::int64_t id : ids)
+      require(id < 0 || (id < INT64_MAX / 2 && seen.insert(id).second), "ids must not repeat, and must be under 2^62");
+  }
+
   void resize(const ImageView& frame) {
     if (frame.width == size_.width && frame.height == size_.height) return;
+    // A camera of no stated size is the first frame's, and is scaled from there.
+    if (options_.camera) camera_ = options_.camera->for_image(frame.width, frame.height);
+    if (options_.camera && options_.camera->image_width == 0) options_.camera = camera_;
     for (Track& track : tracks_) track.rescale(map_between(size_.box(), extent(frame)));
     size_ = {frame.width, frame.height};
-    tiles_ = pyramid(frame, options_.detection.min_size, kLargestTile);
-    next_tile_ = 0;
-    waiting_.clear();
+    sweep_ = Sweep(model_.data().detector, size_, options_.detection.min_size);
   }
 
-  /// Whether the frame shows a new scene.
-  bool enter(const ImageView& frame) {
+  /// Moves every track on to the frame, and says whether that shows a new scene.
+  std::pair<Moment, bool> advance(const ImageView& frame, std::optional<double> time) {
     check_image(frame);
+    require(!time || (std::isfinite(*time) && *time >= time_.value_or(*time)),
+            "time must be finite, and must not go back");
     resize(frame);
+    const double seconds = time && time_ ? *time - *time_ : kUsualInterval;
+    const Moment now{model_.data(), frame, camera_ ? &*camera_ : nullptr, std::min(seconds, kLongestInterval),
+                     time.has_value()};
+    time_ = time;
     const ImageView sparse = sparse_view(frame);
-    const Thumbnail now(sparse, extent(sparse));
-    const bool first = !scene_.has_value(), cut = !first && now.likeness(*scene_) < 0.5 && now.likeness(now) > 0.5;
-    scene_ = now;
-    if (cut) {
-      waiting_.clear();
-      for (Track& track : tracks_) track.unconfirmed = true;
+    const Thumbnail scene(sparse, extent(sparse));
+    const bool first = !scene_.has_value();
+    const bool cut =
+        !first && (seconds > kLongestInterval || (scene.likeness(*scene_) < 0.5 && scene.likeness(scene) > 0.5));
+    scene_ = scene;
+    for (Track& track : tracks_) {
+      track.predict(now);
+      if (cut) track.doubt();
     }
-    return first || cut;
+    return {now, first || cut};
   }
 
-  /// Where two tracks meet, one that strays from its course has caught on the other's object.
-  /// If both are on one object, the one that foresaw it worse yields.
-  void settle_disputes() {
-    const auto caught = [](const Track& track, const Track& other) {
-      const double behind = share_inside(track.box(), other.box());
-      if (behind < kCrowded || other.just_regained()) return false;
-      // Parts of two objects can pass for one, so a track is not won back while it is still much behind another.
-      if (track.just_regained() || track.surprise > other.surprise + 0.012) return true;
-      return track.shown() < std::min(kClearlyShown, other.shown() - 0.15) && behind > 0.8;
-    };
-    for (Track& a : tracks_) {
-      for (Track& b : tracks_) {
-        if (a.id >= b.id || a.misses > 0 || b.misses > 0 || overlap(a.box(), b.box()) == 0) continue;
-        if (caught(a, b) || caught(b, a)) {
-          (caught(a, b) ? a : b).yield();
-        } else if (overlap(a.box(), b.box()) > 0.65) {
-          (a.surprise > b.surprise + 0.005 ? a : b).yield();
-        }
+  std::vector<Candidate> search(const Moment& now, bool whole) {
+    const Detector& detector = now.model.detector;
+    const std::vector<Proposal> proposals =
+        whole ? detector.propose(now.frame, options_.detection.min_size, detector.weakest_proposal)
+              : sweep_.next(detector, now.frame);
+    std::vector<Candidate> candidates;
+    for (Found& found : confirm(now.model, now.frame, proposals, {.threshold = kToContinue * threshold()}))
+      candidates.emplace_back(std::move(found), now.frame);
+    return candidates;
+  }
+
+  /// Each track's candidate, or -1.
+  std::vector<int> assign(const Moment& now, const std::vector<Candidate>& candidates) const {
+    std::vector<double> affinities;
+    for (const Track& track : tracks_) {
+      for (const Candidate& candidate : candidates) affinities.push_back(track.affinity(now, candidate));
+    }
+    return best_assignment(affinities, count(tracks_), count(candidates));
+  }
+
+  std::vector<int> by_id(const std::vector<std::int64_t>& ids) const {
+    std::vector<int> matches;
+    for (const Track& track : tracks_) {
+      const auto found = std::ranges::find(ids, track.id);
+      matches.push_back(track.id < 0 || found == ids.end() ? -1 : static_cast<int>(found - ids.begin()));
+    }
+    return matches;
+  }
+
+  bool is_among(const std::vector<Box>& boxes, const Box& box) const {
+    return std::ranges::any_of(boxes, [&](const Box& other) { return model_.data().detector.same_object(box, other); });
+  }
+
+  /// Asks the verifier about a track that has no candidate. An object is harder to win back than to keep.
+  void probe(const Moment& now, bool whole, Track& track, std::vector<Box>& taken) const {
+    if (share_inside(track.box(), extent(now.frame)) == 0) return track.miss();
+    const bool swept = options_.detect && (whole || sweep_.covered(track.box()));
+    const double least = (track.misses() > 0 ? 1 : kToContinue) * threshold();
+    for (Found& found : confirm(now.model, now.frame, {track.probe(now, swept)}, {.threshold = least})) {
+      const Candidate candidate(std::move(found), now.frame);
+      if (is_among(taken, candidate.box) || track.affinity(now, candidate) == 0) continue;
+      taken.push_back(candidate.box);
+      return track.hit(candidate);
+    }
+    track.miss();
+  }
+
+  bool is_behind_another(const Track& track) const {
+    return std::ranges::any_of(tracks_, [&](const Track& other) {
+      return other.misses() == 0 && share_inside(track.box(), other.box()) > kCrowded;
+    });
+  }
+
+  void drop_lost(const ImageView& frame) {
+    std::vector<Track> kept;
+    std::vector<bool> lost;
+    for (const Track& track : tracks_) {
+      const bool faded = options_.detect && track.score() < kToKeep * threshold();
+      const bool false_start = track.id < 0 && (track.misses() > 0 || track.hits() > kHitsToGiveUp);
+      const bool gone = track.misses() > 0 && (share_inside(track.box(), extent(frame)) < 0.5 ||
+                                               track.misses() / (is_behind_another(track) ? 2 : 1) > options_.patience);
+      lost.push_back(faded || false_start || gone);
+    }
+    for (int t = 0; t < count(tracks_); ++t) {
+      if (!lost[t]) kept.push_back(std::move(tracks_[t]));
+    }
+    tracks_ = std::move(kept);
+  }
+
+  /// At the limit, the track that has been out of sight for longest gives way.
+  bool make_room() {
+    if (count(tracks_) < kMaxTracks) return true;
+    const auto stalest = std::ranges::max_element(tracks_, {}, &Track::misses);
+    if (stalest->misses() == 0) return false;
+    tracks_.erase(stalest);
+    return true;
+  }
+
+  Fit confirmed_fit(const Moment& now, Track& track) {
+    if (track.id < 0) track.id = next_id_++;
+    track.follow(now);
+    return track.fit(now);
+  }
+
+  /// A new scene has no past to confirm its objects, so they are reported at once.
+  std::vector<Fit> report(const Moment& now, bool new_scene) {
+    const std::vector<int>& kinds = options_.detection.kinds;
+    std::vector<Fit> fits;
+    for (Track& track : tracks_) {
+      const bool confirmed =
+          track.id >= 0 || (track.score() >= threshold() && (new_scene || track.hits() >= kHitsToConfirm));
+      if (!confirmed || (!kinds.empty() && std::ranges::count(kinds, track.kind()) == 0)) continue;
+      if (track.misses() == 0) {
+        fits.push_back(confirmed_fit(now, track));
+      } else if (track.may_coast(extent(now.frame))) {
+        fits.push_back(track.fit(now));
       }
     }
-  }
-
-  bool is_followed(const Box& box) const {
-    return std::any_of(tracks_.begin(), tracks_.end(),
-                       [&](const Track& t) { return t.misses == 0 && same_object(t.box(), box); });
-  }
-
-  bool is_crowded(const Box& box) const {
-    return std::any_of(tracks_.begin(), tracks_.end(),
-                       [&](const Track& t) { return t.misses == 0 && share_inside(box, t.box()) > kCrowded; });
-  }
-
-  /// A lost track nearby that looks the same gets its object back; otherwise a new one starts.
-  Track& start(const ImageView& frame, const Alignment& alignment) {
-    const Box box = box_of(model_.data(), alignment.view, alignment.points);
-    for (Track& track : tracks_) {
-      if (track.misses == 0 || overlap(track.box(), box) < 0.2) continue;
-      const bool expected = !track.unconfirmed && track.view() == alignment.view;
-      if (!expected && track.likeness({frame, box}) < (track.unconfirmed ? 0.8 : 0.4)) continue;
-      track.restart(frame, alignment);
-      return track;
-    }
-    return tracks_.emplace_back(model_.data(), frame, alignment, next_id_++);
-  }
-
-  void adopt(const ImageView& frame, const Alignment& alignment) {
-    const Box box = box_of(model_.data(), alignment.view, alignment.points);
-    if (count(tracks_) >= kMostTracks || is_followed(alignment.box) || is_followed(box)) return;
-    const auto awaited = [&](const Track& t) { return t.misses > 0 && !t.unconfirmed && overlap(t.box(), box) > 0.2; };
-    if (is_crowded(box) && std::any_of(tracks_.begin(), tracks_.end(), awaited)) return;
-    if (shown_share(model_.data(), alignment) > (is_crowded(box) ? kClearlyShown : kLeastShown))
-      start(frame, alignment);
-  }
-
-  void search_a_share(const ImageView& frame) {
-    for (int pixels = 0, done = 0; done < count(tiles_); ++done, next_tile_ = (next_tile_ + 1) % count(tiles_)) {
-      pixels += static_cast<int>(area(tiles_[next_tile_].size.box()));
-      if (pixels > kPixelBudget) break;
-      scout(model_.data(), frame, tiles_[next_tile_], kWeakestProposal, waiting_);
-    }
-    std::erase_if(waiting_, [&](const Proposal& proposal) {
-      return proposal.logit < kWeakestProposal || is_followed(proposal.box);
-    });
-    suppress(waiting_);
-    int judged = 0;
-    for (int aligned = 0; judged < std::min(kVerdictBudget, count(waiting_)) && aligned < kAlignBudget; ++judged) {
-      const std::optional<Detection> detection = verify(model_.data(), frame, waiting_[judged]);
-      aligned += detection ? 1 : 0;
-      if (detection && detection->score >= options_.detection.threshold) adopt(frame, detection->alignment);
-    }
-    waiting_.erase(waiting_.begin(), waiting_.begin() + judged);
-    for (Proposal& proposal : waiting_) proposal.logit -= 0.5;  // they go stale
+    std::ranges::sort(fits, {}, &Fit::track_id);
+    return fits;
   }
 
   Model model_;
   TrackerOptions options_;
+  std::optional<Camera> camera_;  // for frames of the present size
   std::vector<Track> tracks_;
-  std::vector<Tile> tiles_;
-  std::vector<Proposal> waiting_;
+  Sweep sweep_;
   std::optional<Thumbnail> scene_;
+  std::optional<double> time_;
   Size size_;
-  int next_tile_ = 0, next_id_ = 1;
+  std::int64_t next_id_ = 1;
 };
 
 Tracker::Tracker(Model model, const TrackerOptions& options)
@@ -181,7 +281,13 @@ Tracker::Tracker(Tracker&& other) noexcept = default;
 Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
 Tracker::~Tracker() = default;
 
-std::vector<Fit> Tracker::update(const ImageView& frame) { return state_->update(frame); }
+std::vector<Fit> Tracker::update(const ImageView& frame, std::optional<double> time) {
+  return state_->update(frame, time);
+}
+std::vector<Fit> Tracker::update(const ImageView& frame, const std::vector<Box>& boxes,
+                                 const std::vector<std::int64_t>& ids, std::optional<double> time) {
+  return state_->update(frame, boxes, ids, time);
+}
 Fit Tracker::add(const ImageView& frame, const Box& box) { return state_->add(frame, box); }
 
 }  // namespace carshape

@@ -18,12 +18,12 @@ double random_blur(Random& random) { return random.chance(0.2) ? random.uniform(
 
 /// `step` is the size of a window pixel in the scene, roughly.
 Picture random_texture(const Corpus& corpus, Size size, double step, Random& random) {
-  const Picture& picture = corpus.scenes.draw(random).picture;
-  const Grey& scene = picture.grey;
-  const double fitting = std::min(1.0 * scene.size.width / size.width, 1.0 * scene.size.height / size.height);
+  const StoredPicture& picture = corpus.scenes.draw(random).picture;
+  const Size scene = picture.size;
+  const double fitting = std::min(1.0 * scene.width / size.width, 1.0 * scene.height / size.height);
   step = std::min(fitting, random.uniform(0.4, 1.2) * step);
-  const Point corner{random.uniform(0, scene.size.width - step * size.width),
-                     random.uniform(0, scene.size.height - step * size.height)};
+  const Point corner{random.uniform(0, scene.width - step * size.width),
+                     random.uniform(0, scene.height - step * size.height)};
   const Affine frame = Affine::scaling(random.chance(0.5) ? step : -step, step);
   return picture.window(mesh_of(size, frame.pinned(size.box().centre(), corner + step * size.box().centre())), size);
 }
@@ -82,10 +82,11 @@ void add_occluder(std::vector<Blob>& blobs, const Box& box, Random& random) {
   }
 }
 
-void paint(Picture& window, Picture& texture, const Blob& blob, Random& random) {
+/// With `dyed`, the texture may fade towards a plain colour.
+void paint(Picture& window, Picture& texture, const Blob& blob, bool dyed, Random& random) {
   const Affine unit_from_window = blob.frame_from_unit.inverse();
   const Box reach = blob.reach(window.grey.size);
-  const int gain = random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256);
+  const int gain = !dyed || random.chance(0.6) ? 256 : 40 + random.below(216), level = random.below(256);
   std::array<int, 3> dye{};
   for (int& part : dye)
     part = std::clamp(static_cast<int>(level * std::exp(0.45 * random.normal())), 0, 255) * (256 - gain);
@@ -106,6 +107,29 @@ void paint(Picture& window, Picture& texture, const Blob& blob, Random& random) 
         window.colours.cells[cell][c] =
             static_cast<std::uint8_t>((texture.colours.cells[cell][c] * gain + dye[c]) >> 8);
     }
+  }
+}
+
+/// Paints another object, mostly of the same view, beside and in front of this one, as parked cars stand in a row.
+void add_neighbour(const Corpus& corpus, const Example& example, Rendering& out, Random& random) {
+  const Box& box = example.box;
+  const Example* other = &corpus.any_example(random);
+  for (int n = 0; n < 5 && other->view_model != example.view_model; ++n) other = &corpus.any_example(random);
+  const double growth = random.uniform(1, 1.45), aside = random.uniform(0.3, 0.75) + (growth - 1) / 2;
+  const Point shift{(random.chance(0.5) ? aside : -aside) * box.width,
+                    random.uniform(0.05, 0.25) * growth * box.height};
+  const Affine placed =
+      map_between(other->box, box_around(box.centre() + shift, growth * box.width, growth * box.height));
+  const Affine window_from_other = out.window_from_copy * placed;
+  const Size size = out.window.grey.size;
+  Picture texture = other->picture.window(mesh_of(size, window_from_other.inverse()), size);
+  const Affine window_from_unit = window_from_other * map_between({-1, -1, 2, 2}, other->box);
+  const Blob body{window_from_unit * Affine::scaling(0.93, 0.52, {0, 0.35}), false};
+  const Blob outline{window_from_unit, true};
+  for (const Blob& blob : {body, outline}) {
+    if (area(blob.reach(size)) == 0) continue;
+    paint(out.window, texture, blob, false, random);
+    out.occluders.push_back(blob);
   }
 }
 
@@ -145,18 +169,20 @@ std::vector<Blob> random_occluders(const Box& box, double chance, Random& random
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
                  const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random) {
   std::optional<Box> cut;
-  if (random.chance(hardship.truncation)) cut = truncated(example.photo.size(), example.box(), random);
+  if (random.chance(hardship.truncation)) cut = truncated(example.picture.size, example.box, random);
   const Points mesh = mesh_of(size, [&](Point p) { return distortion.photo_from_copy(copy_from_window(p)); });
-  Rendering out{
-      example.photo.picture.window(mesh, size, random_blur(random), cut), copy_from_window.inverse(), size.box(), {}};
+  Rendering out{example.picture.window(mesh, size, hardship.blur * random_blur(random), cut),
+                copy_from_window.inverse(),
+                size.box(),
+                {}};
   const auto in_window = [&](const Box& box) {
-    return bounds(out.window_from_copy(distortion.copy_from_photo(side_middles(box))));
+    return bounds(out.window_from_copy(distortion.copy_from_photo(side_midpoints(box))));
   };
   if (cut) {
     out.seen = in_window(*cut);
   } else if (random.chance(hardship.new_background)) {
     Points kept = out.window_from_copy(distortion.copy_from_photo(example.points));
-    for (const Point p : side_middles(in_window(example.box()))) kept.push_back(p);
+    for (const Point p : side_midpoints(in_window(example.box))) kept.push_back(p);
     replace_background(out.window, random_texture(corpus, size, copy_from_window.scale(), random), bounds(kept),
                        random);
   }
@@ -166,14 +192,16 @@ Rendering render(const Corpus& corpus, const Example& example, const Distortion&
   }
   if (!out.occluders.empty()) {
     Picture texture = random_texture(corpus, size, copy_from_window.scale() * random.uniform(1, 3), random);
-    for (const Blob& blob : out.occluders) paint(out.window, texture, blob, random);
+    for (const Blob& blob : out.occluders) paint(out.window, texture, blob, true, random);
   }
+  if (random.chance(hardship.neighbour)) add_neighbour(corpus, example, out, random);
   relight(out.window, random);
   return out;
 }
 
-Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random) {
+Picture render_scene(const Scene& scene, const Affine& photo_from_window, Size size, Random& random) {
   Picture window = scene.picture.window(mesh_of(size, photo_from_window), size, random_blur(random));
+  add_weather(window, random);
   relight(window, random);
   return window;
 }

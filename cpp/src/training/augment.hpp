@@ -36,8 +36,9 @@ struct Rendering {
 };
 
 struct Hardship {
-  std::vector<Blob> occluders;  // in the copy's frame
-  double new_background = 0.5, truncation = 0.08;
+  std::vector<Blob> occluders;                                    // in the copy's frame
+  double new_background = 0.5, truncation = 0.08, neighbour = 0;  // chances
+  double blur = 1;
 };
 
 /// With the given chance, a few things in front of the box.
@@ -46,7 +47,7 @@ std::vector<Blob> random_occluders(const Box& box, double chance, Random& random
 Rendering render(const Corpus& corpus, const Example& example, const Distortion& distortion,
                  const Affine& copy_from_window, Size size, const Hardship& hardship, Random& random);
 
-/// A window of a scene, with the same blur, light and noise as render() gives.
-Picture render_scene(const Photo& scene, const Affine& photo_from_window, Size size, Random& random);
+/// A window of a scene, in other weather, and with the same blur, light and noise as render() gives.
+Picture render_scene(const Scene& scene, const Affine& photo_from_window, Size size, Random& random);
 
 }  // namespace carshape

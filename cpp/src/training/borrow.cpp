@@ -1,4 +1,4 @@
-#include "training/workshop.hpp"
+#include "training/view_models.hpp"
 
 namespace carshape {
 namespace {
@@ -13,15 +13,15 @@ struct Loan {
 };
 
 /// The lender's landmarks as `borrower` names them, with the box that they would have in its view.
-std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mirrored, const Pattern& borrower) {
-  const Affine flip = mirror_if(mirrored, lender.photo.size());
+std::optional<Loan> offer(const LandmarkModel& model, const Example& lender, bool mirrored, const ViewModel& borrower) {
+  const Affine flip = mirror_if(mirrored, lender.picture.size);
   Example example;
   example.points.resize(borrower.landmarks.size());
   example.labels.resize(borrower.landmarks.size());
   PointPairs from_mean, from_box;
   int shared = 0;
   for (int k = 0; k < count(lender.points); ++k) {
-    const int name = model.patterns[lender.pattern].landmarks[k];
+    const int name = model.view_models[lender.view_model].landmarks[k];
     const auto place =
         std::find(borrower.landmarks.begin(), borrower.landmarks.end(), mirrored ? model.mirror[name] : name) -
         borrower.landmarks.begin();
@@ -39,44 +39,54 @@ std::optional<Loan> offer(const ModelData& model, const Example& lender, bool mi
     if (example.labels[k] == kUnlabelled) example.points[k] = free(borrower.shape.mean[k]);
     unlikeness += norm(rigid.inverse()(example.points[k]) - borrower.shape.mean[k]) / shared;
   }
-  example.photo.boxes = {bounds(from_box.affine(0.001)(side_middles({0, 0, 1, 1})))};
+  example.box = mapped(from_box.affine(0.001), {0, 0, 1, 1});
   return unlikeness < kMostUnlike * kStandardDiagonal ? std::optional(Loan{unlikeness, &lender, mirrored, example})
                                                       : std::nullopt;
 }
 
+StoredPicture add_mirrored(const StoredPicture& picture, PictureStore& store) {
+  const std::vector<std::uint8_t> pixels = picture.whole().in_colour();
+  const std::ptrdiff_t stride = 3L * picture.size.width;
+  ImageView image(pixels.data() + stride - 3, picture.size.width, picture.size.height, stride, 3);
+  image.pixel_stride = -3;
+  return store.add(image);
+}
+
 }  // namespace
 
-void Workshop::borrow_examples() {
+std::vector<Example> borrow_examples(const LandmarkModel& model, const std::vector<Example>& examples,
+                                     PictureStore& store) {
   constexpr int kMostLoans = 600;
+  constexpr double kLeastSharpness = 0.5;
+  std::vector<Example> borrowed;
   for (int view = 0; view < count(model.views); ++view) {
     if (model.views[view].mirrored) continue;
-    const int pattern = model.views[view].pattern;
+    const int view_model = model.views[view].view_model;
     std::vector<Loan> loans;
-    for (const Example& lender : corpus.examples.items) {
+    double own = 0;
+    for (const Example& lender : examples) {
+      if (lender.view_model == view_model) own += lender.sharpness;
+      if (lender.view_model == view_model || lender.kind != model.views[view].kind ||
+          lender.sharpness < kLeastSharpness)
+        continue;
       for (const bool mirrored : {false, true}) {
-        if (lender.pattern == pattern ||
-            (mirrored && (lender.mirrored_view < 0 || lender.mirrored_view == lender.view)))
-          continue;
-        if (std::optional<Loan> loan = offer(model, lender, mirrored, model.patterns[pattern]))
+        if (mirrored && (lender.mirrored_view < 0 || lender.mirrored_view == lender.view)) continue;
+        if (std::optional<Loan> loan = offer(model, lender, mirrored, model.view_models[view_model]))
           loans.push_back(std::move(*loan));
       }
     }
     std::stable_sort(loans.begin(), loans.end(),
                      [](const Loan& a, const Loan& b) { return a.unlikeness < b.unlikeness; });
-    const auto own = static_cast<double>(std::count_if(corpus.examples.items.begin(), corpus.examples.items.end(),
-                                                       [&](const Example& e) { return e.pattern == pattern; }));
     for (int n = 0; n < std::min(count(loans), kMostLoans); ++n) {
-      Example& example = loans[n].example;
-      const Photo& photo = loans[n].lender->photo;
-      const Affine flip = mirror_if(true, photo.size());
-      example.photo.picture =
-          loans[n].mirrored ? photo.picture.window(mesh_of(photo.size(), flip), photo.size()) : photo.picture;
-      std::tie(example.pattern, example.view) = std::pair(pattern, view);
-      // The fewer objects a pattern has, the more a loan is worth; never as much as one of its own.
-      corpus.borrowed.add(std::move(example),
-                          corpus.examples.totals.back() / count(corpus.examples.items) * std::min(0.4, 80 / own));
+      const Example& lender = *loans[n].lender;
+      Example& example = borrowed.emplace_back(std::move(loans[n].example));
+      example.picture = loans[n].mirrored ? add_mirrored(lender.picture, store) : lender.picture;
+      std::tie(example.view_model, example.kind, example.sharpness) =
+          std::tie(view_model, lender.kind, lender.sharpness);
+      example.worth = std::min(0.4, 80 / own);  // the fewer objects a view has of its own, the more
     }
   }
+  return borrowed;
 }
 
 }  // namespace carshape

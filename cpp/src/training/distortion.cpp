@@ -53,7 +53,7 @@ Points Distortion::copy_from_photo(Points points) const {
 }
 
 Box Distortion::copy_from_photo(const Box& box) const {
-  Points outline = side_middles(box);
+  Points outline = side_midpoints(box);
   for (const Point p : map_between({-1, -1, 2, 2}, box)(Points{{-0.7, -0.7}, {0.7, -0.7}, {-0.7, 0.7}, {0.7, 0.7}}))
     outline.push_back(p);
   return bounds(copy_from_photo(outline));

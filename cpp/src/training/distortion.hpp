@@ -1,8 +1,8 @@
 // Random changes of geometry.
 #pragma once
 
-#include "plane.hpp"
-#include "support.hpp"
+#include "base/plane.hpp"
+#include "base/support.hpp"
 
 namespace carshape {
 

@@ -1,8 +1,6 @@
 // Training keeps its pixels in grey, and their colours more coarsely, which takes half the memory of a colour image.
 #pragma once
 
-#include <optional>
-
 #include "image/features.hpp"
 
 namespace carshape {
@@ -12,21 +10,24 @@ inline Affine mirror_if(bool mirrored, Size size) {
   return mirrored ? Affine::scaling(-1, 1, {size.width - 1.0, 0}) : Affine{};
 }
 
+/// Takes a mesh to a finer or coarser grid over the same area.
+inline Affine regridded(double factor) { return Affine::scaling(factor, factor).pinned({-0.5, -0.5}, {-0.5, -0.5}); }
+
 struct Picture {
+  static constexpr int kStoredStep = 3;
+
   Picture() = default;
   explicit Picture(const ImageView& image);
   /// A window, whose colours are those of its cells.
   Picture(Grey pixels, Colours cells) : grey(std::move(pixels)), colours(std::move(cells)), step(kCellStep) {}
 
-  /// A window from `region`, which is in whole px; its border repeats. `mesh` is relative to the whole picture.
-  Picture window(const Points& mesh, Size size, double blur = 1, std::optional<Box> region = {}) const;
   FeatureMap features(int panel = 0) const { return cell_features(grey, colours, panel); }
   /// Blue, green and red for each pixel.
   std::vector<std::uint8_t> in_colour() const;
 
   Grey grey;
   Colours colours;
-  int step = 3;  // px between colours
+  int step = kStoredStep;  // px between colours
 };
 
 }  // namespace carshape

@@ -4,18 +4,18 @@ import sys
 
 import typer
 
-from carshape.cli import align, demo, evaluate, info, track, train
-from carshape.cli.common import say
+from carshape.cli import align, calibrate, demo, evaluate, info, track, train
+from carshape.cli.outputs import say
 from carshape.errors import Error
 
 app = typer.Typer(
-    help="Find landmarks in photos and video, even when part of the object is hidden.",
+    help="Find vehicles, their landmarks, poses and speeds in photos and video.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, align.align, track.track, train.train, evaluate.evaluate, info.info):
+for command in (demo.demo, align.align, track.track, calibrate.calibrate, train.train, evaluate.evaluate, info.info):
     app.command()(command)
 
 

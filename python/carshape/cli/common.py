@@ -1,7 +1,5 @@
-"""Options and habits that the commands share."""
+"""Options that the commands share."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +10,11 @@ DEFAULT_OUTPUT = Path("carshape-out")
 ModelOption = Annotated[
     Path | None, typer.Option("--model", "-m", help="A trained model, in place of the bundled car model.")
 ]
-Labels = Annotated[list[Path], typer.Argument(help="COCO, YOLO, CVAT, dlib or .pts labels: files or folders.")]
-Category = Annotated[str | None, typer.Option(help="The kind of object, where the labels hold several.")]
+Labels = Annotated[
+    list[Path],
+    typer.Argument(help="COCO, YOLO, CVAT, dlib, LabelMe, DeepLabCut, TPS, .pts or CSV labels: files or folders."),
+]
+Category = Annotated[str | None, typer.Option(help="One kind of object; by default, all that the labels hold.")]
 Split = Annotated[str | None, typer.Option(help="The split of a YOLO data set; train by default.")]
 Method = Annotated[
     str, typer.Option(help="robust, fast, bpsi, btsm, asm, pgh, grey_profile, strongest_edge or nearest_edge.")
@@ -23,28 +24,20 @@ BoxOption = Annotated[
     typer.Option(metavar="X Y W H", help="A rough box around the object; without it, objects are detected."),
 ]
 Threshold = Annotated[float, typer.Option(min=0, max=1, help="The least score of a detection.")]
-MinSize = Annotated[float, typer.Option(min=16, help="The longer side, in px, of the smallest object to detect.")]
+MinSize = Annotated[
+    float | None,
+    typer.Option(
+        min=16,
+        help="The longer side, in px, of the smallest object to detect; "
+        "by default a fortieth of the image's, from 24 to 80.",
+    ),
+]
+Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Detect only this kind. It may be repeated.")]
+Corners = Annotated[bool, typer.Option("--xyxy", help="The boxes that are given are x1, y1, x2, y2.")]
+Detections = Annotated[
+    Path | None, typer.Option(help="Take the boxes from this file, of COCO results or in the MOT format.")
+]
+VideoSource = Annotated[
+    str, typer.Argument(help="A video file, a stream's URL, a folder of frames, or a camera's number.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, help="Every core by default.")]
-
-
-def say(text: object, *, error: bool = False) -> None:
-    """Prints with control characters escaped, since names come from users' files."""
-    typer.echo("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)), err=error)
-
-
-def _identity(path: Path) -> object:
-    """Equal for two names of one file, through links and on case-blind disks too."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino
-
-
-def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    """Refuses, before any work, outputs that would replace an input or each other."""
-    taken = {_identity(path): "an input" for path in inputs if path is not None}
-    for path in filter(None, outputs):
-        if (key := _identity(path)) in taken:
-            raise ValueError(f"{path} is {taken[key]} and would be overwritten; choose another output")
-        taken[key] = "another output"

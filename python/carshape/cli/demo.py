@@ -1,4 +1,5 @@
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -7,55 +8,74 @@ import typer
 from PIL.Image import Dither
 
 import carshape
+from carshape import _core
+from carshape._arguments import Image
 from carshape._files import replacing
-from carshape.cli.common import DEFAULT_OUTPUT, ModelOption, protect, say
+from carshape.cli.calibrate import describe
+from carshape.cli.common import DEFAULT_OUTPUT, ModelOption
+from carshape.cli.outputs import check_outputs, say
 from carshape.errors import ModelError
+
+_RATE, _FRAMES, _SHOWN = 10, 120, 40
+
+
+def _save_clip(path: Path, pictures: list[Image]) -> None:
+    from carshape import drawing
+    from carshape.images import to_pillow
+
+    # The lines' colours are rare, so bands of them join the frame that the palette is made from.
+    colours = [drawing.SEEN, drawing.FILLED_IN, drawing.WIRE, drawing.BOX, drawing.FRONT]
+    bands = np.repeat(np.array(colours, np.uint8), 12, axis=0)[:, None].repeat(pictures[0].shape[1], axis=1)
+    palette = to_pillow(np.vstack([*pictures[:: len(pictures) // 3], bands])).quantize(255)
+    first, *rest = (to_pillow(picture).quantize(palette=palette, dither=Dither.NONE) for picture in pictures)
+    with replacing(path) as draft:
+        first.save(draft, save_all=True, append_images=rest, duration=1000 // _RATE, loop=0)
 
 
 def demo(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The picture. The clip goes beside it, as a .gif.")
     ] = DEFAULT_OUTPUT / "demo.png",
-    seed: Annotated[int, typer.Option(min=0, help="Picks the car and the street.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the road and the cars.")] = 0,
     model: ModelOption = None,
 ) -> None:
-    """Render a partly hidden car, align it, and track another through a short clip."""
+    """Render traffic from a raised camera, calibrate the camera from the cars, and measure their speeds."""
     from carshape import drawing, synthetic
-    from carshape.evaluation import standard_errors
-    from carshape.images import to_pillow, write_image
+    from carshape.images import check_picture_name, write_image
 
-    loaded, clip = carshape.load(model), output.with_suffix(".gif")
+    loaded, clip, truth = carshape.load(model), output.with_suffix(".gif"), synthetic.road_camera(6, 17)
     if loaded.names != synthetic.NAMES:
-        raise ModelError("the demo shows a car, so it needs a model with the car's landmarks")
-    protect([model], [output, clip])
+        raise ModelError("the demo shows cars, so it needs a model with the car's landmarks")
+    check_outputs([model], [output, clip])
+    check_picture_name(output)
+    scenes = list(synthetic.traffic(_FRAMES, truth, rate=_RATE, seed=seed))
+    camera = carshape.calibrate(loaded, (image for image, _ in scenes))
+    say(f"Found from the cars: {describe(camera)}")
+    say(f"The true camera:     focal {truth.fx:.0f} px, height {truth.height:.2f} m, pitch {truth.pitch:.1f} degrees")
 
-    def error(fit: carshape.Fit, truth: synthetic.Truth) -> float:
-        return float(np.nanmean(standard_errors(fit.points, truth.points, truth.box)))
-
-    image, truth = synthetic.photo(seed, azimuth=42, hidden=True)
-    rough, seconds = np.add(truth.box, (9, -6, -12, 8)), []
-    for _ in range(21):
+    tracker, speeds, pictures, seconds = carshape.Tracker(loaded, camera=camera), defaultdict(list), [], []
+    for number, (image, vehicles) in enumerate(scenes):
         began = time.perf_counter()
-        fit = loaded.align(image, rough)
+        fits = tracker.update(image, number / _RATE)
         seconds.append(time.perf_counter() - began)
-    write_image(output, carshape.draw(image, fit))
-    unseen = [
-        name for name, chance, seen in zip(fit.names, fit.confidence, fit.inliers, strict=True) if chance and not seen
-    ]
-    say(f"Aligned a {fit.view} car in {1000 * np.median(seconds):.2f} ms.")
-    say(f"An error of {error(fit, truth):.1f} px against the truth, at a box diagonal of 282 px.")
-    say(f"Filled in: {', '.join(unseen) or 'nothing'}. Picture: {output}")
-
-    tracker, frames, errors = carshape.Tracker(loaded), [], []
-    for frame, truth in synthetic.drive(40, seed):
-        fits = tracker.update(frame)
-        errors += [error(found, truth) for found in fits[:1]]
-        frames.append(to_pillow(carshape.draw(frame, fits)))
-    # The points' colours are rare, so bands of them join the frame that the palette is made from.
-    bands = np.repeat(np.array([drawing.SEEN, drawing.FILLED_IN, drawing.WIRE], np.uint8), 12, axis=0)[:, None]
-    palette = to_pillow(np.vstack([frame, bands.repeat(frame.shape[1], axis=1)])).quantize(255)
-    first, *rest = (frame.quantize(palette=palette, dither=Dither.NONE) for frame in frames)
-    with replacing(clip) as draft:
-        first.save(draft, save_all=True, append_images=rest, duration=70, loop=0)
-    mean = np.mean(errors or [np.nan])
-    say(f"Tracked a car in {len(errors)} of {len(frames)} frames, with an error of {mean:.1f} px. Clip: {clip}")
+        for fit in fits:
+            overlap, speed = max(
+                ((_core.overlap(fit.box, own.truth.box), own.speed) for own in vehicles), default=(0, 0)
+            )
+            if overlap > 0.5 and fit.pose and fit.pose.speed:
+                speeds[fit.track_id].append((fit.pose.speed, speed))
+        pictures += [drawing.draw_traffic(image, fits, camera)] if number >= _FRAMES - _SHOWN else []
+    medians = {track: 3.6 * np.median(pairs, axis=0) for track, pairs in speeds.items() if len(pairs) >= _RATE}
+    say(
+        "\n".join(
+            [
+                "Track   km/h   true",
+                *(f"{track:5} {found:6.1f} {true:6.1f}" for track, (found, true) in medians.items()),
+            ]
+        )
+    )
+    error = np.median([abs(found / true - 1) for found, true in medians.values()] or [np.nan])
+    say(f"A median error of {100 * error:.1f} %, in {1000 * np.median(seconds):.1f} ms a frame.")
+    write_image(output, pictures[-1])
+    _save_clip(clip, pictures)
+    say(f"Picture: {output}. Clip: {clip}")

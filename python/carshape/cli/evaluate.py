@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 import carshape
-from carshape._files import write
-from carshape.cli import common
+from carshape.cli import common, outputs
 
 
 def evaluate(
@@ -19,27 +18,39 @@ def evaluate(
         Path | None, typer.Option(help="Write an HTML page of errors, calibration and worst fits.")
     ] = None,
     results: Annotated[Path | None, typer.Option(help="Write a COCO results list with the labels' own ids.")] = None,
+    detect: Annotated[bool, typer.Option(help="Score the detector too.")] = True,
     category: common.Category = None,
     split: common.Split = None,
 ) -> None:
     """Score a model against labels, from each object's start_box and view where it has them."""
     data = carshape.read_dataset(labels, category=category, split=split)
-    common.protect([*labels, model, *(photo.path for photo in data.photos)], [report, results])
-    found = carshape.evaluate(carshape.load(model), data, method=method, choose_view=choose_view)
-    if report:
-        found.save_html(report)
-    if results:
-        numbers = {photo: n if photo.id is None else photo.id for n, photo in enumerate(data.photos, 1)}
-        entries = [
-            carshape.export.coco_result(
-                o.fit, id=o.item.id, image_id=numbers[o.item.photo], category_id=data.category_id
-            )
-            for o in found.outcomes
-        ]
-        write(results, json.dumps(entries))
+    outputs.check_outputs([*outputs.files_of(data), model], [report, results])
+    data, failures = data.without_absent_backgrounds(), outputs.Failures()
+    found = carshape.evaluate(carshape.load(model), data, method=method, choose_view=choose_view, detect=detect)
+    numbers = {photo: n if photo.id is None else photo.id for n, photo in enumerate(data.photos, 1)}
+    entries = [
+        carshape.export.coco_result(
+            o.fit, id=o.item.id, image_id=numbers[o.item.photo], category_id=data.category_ids.get(o.item.kind, 1)
+        )
+        for o in found.outcomes
+    ]
+    with outputs.stopping():
+        with failures.caught(results):
+            if results:
+                outputs.write_text(results, json.dumps(entries))
+        with failures.caught(report):
+            if report:
+                found.save_html(report)
+    for note in data.notes:
+        outputs.say(note, error=True)
+    if found.unscored:
+        outputs.say(
+            f"{len(found.unscored)} landmarks are not the model's, and were not scored: {', '.join(found.unscored)}",
+            error=True,
+        )
     figures = found.as_dict()
-    common.say(
-        json.dumps(figures, indent=1)
-        if as_json
-        else "\n".join(f"{name:<11} {round(value, 3)}" for name, value in figures.items() if value is not None)
+    lines = [f"{name:<11} {round(value, 3)}" for name, value in figures.items() if value is not None]
+    outputs.say(
+        json.dumps(figures, indent=1) if as_json else "\n".join(lines), error=outputs.is_standard_output(results)
     )
+    raise typer.Exit(int(failures.count > 0))

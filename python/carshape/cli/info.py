@@ -6,61 +6,80 @@ import numpy as np
 import typer
 
 import carshape
-from carshape._arguments import Image
+from carshape._arguments import Box, Image, bounds
 from carshape.cli import common
-from carshape.errors import DatasetError
+from carshape.cli.outputs import check_outputs, files_of, say
+from carshape.errors import DatasetError, ImageError
 
 if TYPE_CHECKING:
-    from carshape.datasets import Dataset
+    from carshape.datasets import Dataset, Item, Photo
 
 
 def _describe_model(path: Path | None) -> None:
     from importlib.metadata import version
 
     model, file = carshape.load(path), path or Path(carshape.model.BUNDLED)
-    common.say(f"carshape {version('carshape')}, with {carshape.cpu_level()} kernels")
-    common.say(f"Model: {file} ({file.stat().st_size / 1e6:.1f} MB)")
-    common.say(f"{len(model.names)} landmarks: {', '.join(model.names)}")
-    common.say(
-        f"{len(model.views)} views: {', '.join(f'{view} ({len(model.landmarks(view))})' for view in model.views)}"
-    )
+    say(f"carshape {version('carshape')}, with {carshape.cpu_level()} kernels")
+    say(f"Model: {file} ({file.stat().st_size / 1e6:.1f} MB)")
+    say(f"Kinds: {', '.join(kind + ' (3D)' * (model.mean_shape(kind) is not None) for kind in model.kinds)}")
+    say(f"{len(model.names)} landmarks: {', '.join(model.names)}")
+    say(f"{len(model.views)} views: {', '.join(f'{view} ({len(model.landmarks(view))})' for view in model.views)}")
 
 
 def _describe_labels(data: "Dataset") -> None:
-    from carshape.training.scheme import mirror_pairs
+    from carshape.training.mirror import named_pairs
 
-    sides = np.quantile([max(item.box[2:]) for item in data], (0, 0.5, 1))
-    pairs = [f"{data.names[a]}/{data.names[b]}" for a, b in enumerate(mirror_pairs(data) or []) if a < b]
+    outlines = data.outlines()
+    kinds = Counter(own.kind for group in outlines.values() for own in group)
+    sides = np.quantile([max(own.box[2:]) for group in outlines.values() for own in group], (0, 0.5, 1))
+    pairs = [f"{data.names[a]}/{data.names[b]}" for a, b in enumerate(named_pairs(data) or []) if a < b]
     views = Counter(item.view or "not given" for item in data)
     boxes = sum(len(photo.other_boxes) for photo in data.photos)
-    common.say(f"{len(data)} objects in {len(data.photos)} photos, and {boxes} boxes without landmarks")
-    common.say(f"Longer side: {sides[0]:.0f} to {sides[2]:.0f} px, median {sides[1]:.0f}")
-    common.say(f"Views: {', '.join(f'{view} ({n})' for view, n in views.most_common())}")
-    common.say(f"Mirror pairs: {', '.join(pairs) or 'none, so photos will not be mirrored'}")
-    common.say(f"{len(data.names)} landmarks, {len(data.skeleton)} skeleton edges\n{'labelled':>10}{'hidden':>8}")
+    say(f"{len(data)} objects in {len(data.photos)} photos, and {boxes} boxes without landmarks")
+    say(f"Kinds: {', '.join(f'{kind} ({n})' for kind, n in kinds.most_common())}")
+    if empty := sum(not group and not photo.ignored for photo, group in outlines.items()):
+        say(f"{empty} of the {len(outlines)} photos have no object, and will be learnt as background")
+    if ignored := sum(len(photo.ignored) for photo in data.photos):
+        say(f"{ignored} regions to ignore")
+    say(f"Longer side: {sides[0]:.0f} to {sides[2]:.0f} px, median {sides[1]:.0f}")
+    if not data:
+        return
+    say(f"Views: {', '.join(f'{view} ({n})' for view, n in views.most_common())}")
+    say(f"Mirror pairs: {', '.join(pairs) or 'none by name; training looks for them in the shapes'}")
+    say(f"{len(data.names)} landmarks, {len(data.skeleton)} skeleton edges\n{'labelled':>10}{'hidden':>8}")
     for name, labelled, hidden in zip(
         data.names, np.sum([i.labelled for i in data], axis=0), np.sum([i.hidden for i in data], axis=0), strict=True
     ):
-        common.say(f"{labelled:10}{hidden:8}  {name}")
+        say(f"{labelled:10}{hidden:8}  {name}")
 
 
 def _draw_sheet(data: "Dataset", path: Path) -> None:
     from carshape import drawing
     from carshape.images import write_image
 
-    items = [item for item in data if item.image_path and item.image_path.is_file()]
+    objects: list[tuple[Photo, Box, Item | None]] = [(item.photo, item.box, item) for item in data] or [
+        (p, own.box, None) for p in data.photos for own in p.other_boxes
+    ]
     pictures: list[Image] = []
-    for item in items[:: max(1, len(items) // 20)][:20]:
-        picture, scale, shift = drawing.close_up(item.photo.read(), item.box)
+    for photo, box, item in objects[:: max(1, len(objects) // 20)][:20]:
+        try:
+            image = photo.read()
+        except ImageError:  # it has been named already
+            continue
+        span = bounds(np.r_[[box[:2], np.add(box[:2], box[2:])], item.points if item else np.empty((0, 2))])
+        picture, scale, shift = drawing.close_up(image, span)
+        drawing.rectangle(picture, (*(np.multiply(box[:2], scale) + shift), box[2] * scale, box[3] * scale))
+        drawing.caption(picture, photo.path.name if photo.path else "", (0, picture.shape[0]), 0.4)
+        pictures.append(picture)
+        if item is None:
+            continue
         points = item.points * scale + shift
         drawing.wire_frame(picture, points, data.skeleton, ~item.hidden)
-        for k in np.flatnonzero(item.labelled) if not pictures else []:  # numbers on the first show the order
+        for k in np.flatnonzero(item.labelled) if len(pictures) == 1 else []:  # numbers on the first show the order
             drawing.caption(picture, str(k), tuple(points[k] + (3, -3)), 0.3)
-        drawing.caption(picture, item.image_path.name if item.image_path else "", (0, picture.shape[0]), 0.4)
-        pictures.append(picture)
     if pictures:
         write_image(path, drawing.contact_sheet(pictures))
-        common.say(f"Contact sheet: {path}")
+        say(f"Contact sheet: {path}")
 
 
 def info(
@@ -79,16 +98,23 @@ def info(
 ) -> None:
     """Describe a model, or summarise labels and draw a contact sheet of them."""
     if cmake_dir:
-        common.say(Path(carshape._core.__file__).parent / "lib" / "cmake" / "carshape")
+        say(Path(carshape._core.__file__).parent / "lib" / "cmake" / "carshape")
         return
     if not paths or (paths[0].is_file() and paths[0].suffix.lower() in (".model", ".bin", "")):
         _describe_model(paths[0] if paths else model)
         return
+    from carshape.datasets.boxes import box_fault
+    from carshape.images import check_picture_name
+
     data = carshape.read_dataset(paths, category=category, split=split)
-    common.protect([*paths, *(photo.path for photo in data.photos)], [sheet])
+    check_outputs(files_of(data), [sheet])
+    check_picture_name(sheet)
+    data = data.without_absent_backgrounds()
     _describe_labels(data)
+    for note in filter(None, [*data.notes, (fault := box_fault(data)) and f"Warning: {fault}"]):
+        say(note)
     try:
         data.check_images()
     except DatasetError as error:
-        common.say(error)
+        say(error)
     _draw_sheet(data, sheet)

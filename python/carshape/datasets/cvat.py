@@ -8,11 +8,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from carshape._arguments import Box, Floats
+from carshape._arguments import Floats
 from carshape._files import in_natural_order
 from carshape.datasets.dataset import Dataset, Photo
+from carshape.datasets.drawn import Drawing, DrawnBox, DrawnObject, assemble
 from carshape.datasets.locate import ImageFinder
-from carshape.datasets.parsing import blaming, pick_category, stated_size
+from carshape.datasets.parsing import blaming, stated_size
 from carshape.errors import DatasetError
 
 _SINGLE = "points"  # the category of the objects that are made of one label for each point
@@ -23,23 +24,32 @@ def _coordinates(shape: Element) -> Floats:
     return points * np.nan if shape.get("outside") == "1" else points
 
 
-def _box(shape: Element) -> Box:
+def _box(shape: Element) -> DrawnBox:
+    """A turned rectangle gives its bounds."""
     left, top, right, bottom = (float(shape.attrib[name]) for name in ("xtl", "ytl", "xbr", "ybr"))
-    return left, top, right - left, bottom - top
+    angle = np.radians(float(shape.get("rotation") or 0))
+    cosine, sine = abs(float(np.cos(angle))), abs(float(np.sin(angle)))
+    width, height = (right - left) * cosine + (bottom - top) * sine, (right - left) * sine + (bottom - top) * cosine
+    box = (left + right - width) / 2, (top + bottom - height) / 2, width, height
+    return DrawnBox(shape.attrib["label"], box, _group(shape))
 
 
-def _objects(image: Element, lists: set[str]) -> Iterable[tuple[str, Element | None, list[Element]]]:
-    """Each object's category, its own element if it has one, and the elements that hold its points."""
+def _group(shape: Element) -> str | None:
+    return None if shape.get("group_id") == "0" else shape.get("group_id")
+
+
+def _objects(image: Element, lists: set[str]) -> Iterable[tuple[str, str | None, list[Element]]]:
+    """Each object's category, its group, and the elements that hold its points."""
     for skeleton in image.findall("skeleton"):
-        yield skeleton.attrib["label"], skeleton, skeleton.findall("points")
+        yield skeleton.attrib["label"], _group(skeleton), skeleton.findall("points")
     groups = defaultdict(list)
     for shape in image.findall("points"):
         if shape.attrib["label"] in lists:
-            yield shape.attrib["label"], shape, [shape]
+            yield shape.attrib["label"], _group(shape), [shape]
         else:
-            groups[shape.get("group_id")].append(shape)
-    for shapes in groups.values():
-        yield _SINGLE, None, shapes
+            groups[_group(shape)].append(shape)
+    for group, shapes in groups.items():
+        yield _SINGLE, group, shapes
 
 
 def _edges(root: Element, category: str, names: list[str]) -> list[tuple[int, int]]:
@@ -51,21 +61,6 @@ def _edges(root: Element, category: str, names: list[str]) -> list[tuple[int, in
         for tag in tags
         if {tag.get("node-from", ""), tag.get("node-to", "")} <= nodes.keys()
     ]
-
-
-def _own_box(points: Floats, group: str | None, boxes: list[Element]) -> Element | None:
-    """The box in the object's group; else the smallest ungrouped one that holds nearly all its points."""
-
-    def holds(box: Box) -> bool:
-        reach = np.abs(points - np.add(box[:2], np.divide(box[2:], 2))) / np.maximum(box[2:], 1)
-        return bool((reach.max(axis=1) < 0.55).sum() >= 0.8 * np.isfinite(points[:, 0]).sum())
-
-    grouped = [box for box in boxes if group is not None and box.get("group_id") == group]
-    return min(
-        grouped or [box for box in boxes if box.get("group_id") is None and holds(_box(box))],
-        key=lambda box: _box(box)[2] * _box(box)[3],
-        default=None,
-    )
 
 
 def _gather(shapes: list[Element], names: list[str], as_list: bool) -> tuple[Floats, list[bool]]:
@@ -89,49 +84,36 @@ def _gather(shapes: list[Element], names: list[str], as_list: bool) -> tuple[Flo
     return points, hidden
 
 
+def _scheme(root: Element, label: str, used: set[str], length: int | None) -> Dataset:
+    declared = [(own.findtext("name") or "", own.findtext("parent")) for own in root.iter("label")]
+    names = [name for name, parent in declared if parent == label or (parent is None and name in used)]
+    names = [str(k) for k in range(length)] if length else list(dict.fromkeys(names + in_natural_order(used)))
+    return Dataset(names, skeleton=_edges(root, label, names))
+
+
 def read(path: Path, root: Element, category: str | None) -> Dataset:
     images = root.findall("image")
     if not images and root.find("track") is not None:
-        raise DatasetError("this is CVAT for video; export it as CVAT for images")
+        raise DatasetError("this is CVAT for video; export the task as CVAT for images 1.1, or as COCO Keypoints")
     lengths = defaultdict[str, Counter[int]](Counter)
     for shape in root.findall("image/points"):
         lengths[shape.attrib["label"]][shape.attrib["points"].count(";") + 1] += 1
     lists = {label: usual for label, counts in lengths.items() if (usual := counts.most_common(1)[0][0]) > 1}
     objects = [list(_objects(image, set(lists))) for image in images]
-    if not any(objects):
-        raise DatasetError("it has no points or skeletons")
-    chosen = pick_category((found[0] for group in objects for found in group), category)
-    objects = [[found for found in group if found[0] == chosen] for group in objects]
-
-    used = {shape.attrib["label"] for group in objects for _, _, shapes in group for shape in shapes}
-    declared = [(label.findtext("name") or "", label.findtext("parent")) for label in root.iter("label")]
-    names = [name for name, parent in declared if parent == chosen or (parent is None and name in used)]
-    names = (
-        [str(k) for k in range(lists[chosen])]
-        if chosen in lists
-        else list(dict.fromkeys(names + in_natural_order(used)))
-    )
-    data = Dataset(names, skeleton=_edges(root, chosen, names))
-
-    finder, spare, box_labels = ImageFinder(path), [], Counter[str | None]()
+    used = defaultdict[str, set[str]](set)
+    for label, _, shapes in (found for group in objects for found in group):
+        used[label].update(shape.attrib["label"] for shape in shapes)
+    schemes = {label: _scheme(root, label, parts, lists.get(label)) for label, parts in used.items()}
+    finder, drawings, subsets = ImageFinder(path), [], {image.get("subset") for image in images}
     for image, group in zip(images, objects, strict=True):
         with blaming(f"image {image.get('name')}"):
-            photo = Photo(finder.find(image.attrib["name"]), stated_size(image.get("width"), image.get("height")))
-            data.photos.append(photo)
-            boxes = image.findall("box")
-            for _, own, shapes in group:
-                points, hidden = _gather(shapes, names, chosen in lists)
-                box = (
-                    _own_box(points, (shapes[0] if own is None else own).get("group_id"), boxes)
-                    if np.isfinite(points).any()
-                    else None
-                )
-                if box is not None:
-                    boxes.remove(box)
-                    box_labels[box.get("label")] += 1
-                data.add(photo, points, box=None if box is None else _box(box), hidden=hidden)
-            spare += [(photo, box) for box in boxes]
-    for photo, box in spare:
-        if box.get("label") == chosen or box.get("label") in box_labels:
-            data.add(photo, np.full((len(names), 2), np.nan), box=_box(box))
-    return data
+            name = image.attrib["name"]
+            file = finder.find(f"{image.get('subset', '')}/{name}".lstrip("/") if len(subsets) > 1 else name)
+            drawing = Drawing(Photo(file, stated_size(image.get("width"), image.get("height"))))
+            drawing.boxes = [_box(box) for box in image.findall("box") if box.get("outside") != "1"]
+            for label, number, shapes in group:
+                if category in (None, label) or category not in schemes:
+                    points, hidden = _gather(shapes, schemes[label].names, label in lists)
+                    drawing.objects.append(DrawnObject(label, points, np.array(hidden), number))
+            drawings.append(drawing)
+    return assemble(drawings, schemes, category, _SINGLE)

@@ -9,11 +9,33 @@ from typing import overload
 import numpy as np
 
 from carshape import _core
-from carshape._arguments import Box, Flags, Floats, Image, Numbers, PathLike, bounds, floats
-from carshape.errors import DatasetError, ImageError
+from carshape._arguments import Box, Flags, Floats, Image, Numbers, PathLike, as_boxes, bounds, floats
+from carshape.errors import DatasetError, ImageError, listing
 from carshape.images import image_size, read_image
 
 _FARTHEST = 1e7
+UNNAMED = "object"
+"""The kind of the objects in labels that name none."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An object that has a box and no landmarks."""
+
+    box: Box
+    kind: str = UNNAMED
+    view: str | None = None
+
+
+@dataclass(frozen=True)
+class Cuboid:
+    """An object's box in 3D, as KITTI labels it: in metres, in the frame of the photo's camera."""
+
+    position: tuple[float, ...]
+    """The middle of its footprint."""
+    size: tuple[float, ...]
+    """Length, width and height."""
+    rotation_y: float
 
 
 @dataclass(eq=False)
@@ -24,8 +46,11 @@ class Photo:
     stated_size: tuple[int, int] | None = None
     id: int | str | None = None
     pixels: "Image | None" = field(default=None, repr=False)
-    other_boxes: list[Box] = field(default_factory=list)
-    """Objects without landmarks."""
+    other_boxes: list[Outline] = field(default_factory=list)
+    ignored: list[Box] = field(default_factory=list)
+    """Regions, such as crowds, that are neither objects nor background."""
+    intrinsics: tuple[float, ...] | None = None
+    """fx, fy, cx and cy."""
 
     def read(self, *, grey: bool = False) -> Image:
         if self.pixels is not None:
@@ -49,6 +74,13 @@ class Item:
     view: str | None = None
     start_box: Box | None = None
     id: int | str | None = None
+    kind: str = UNNAMED
+    azimuth: float | None = None
+    cuboid: Cuboid | None = None
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.box, self.kind, self.view)
 
     @property
     def image_path(self) -> Path | None:
@@ -60,7 +92,7 @@ class Item:
         return labelled
 
 
-def _checked_box(box: "Numbers | None") -> Box | None:
+def checked_box(box: "Numbers | None") -> Box | None:
     """None for a box that tools write when they have none: absent, empty or of no area."""
     if box is None or not len(box):
         return None
@@ -87,7 +119,12 @@ class Dataset(Sequence[Item]):
     skeleton: list[tuple[int, int]] = field(default_factory=list)
     mirror: list[int] | None = None
     """Each landmark's opposite, if the labels state it."""
-    category_id: int | str = 1
+    category_ids: dict[str, int | str] = field(default_factory=dict)
+    """The labels' own id of each kind."""
+    notes: list[str] = field(default_factory=list)
+    """The flaws that reading passed over, and what it took the labels to mean."""
+    files: list[Path] = field(default_factory=list)
+    """The label files that it was read from."""
 
     def __post_init__(self) -> None:
         count = len(self.names)
@@ -101,6 +138,13 @@ class Dataset(Sequence[Item]):
             sorted(self.mirror) != list(range(count)) or any(self.mirror[m] != k for k, m in enumerate(self.mirror))
         ):
             raise ValueError("the mirror pairs (flip_idx) must give each landmark's opposite, counted from 0")
+
+    @property
+    def kinds(self) -> list[str]:
+        """Those with landmarks first."""
+        boxed = {outline.kind for photo in self.photos for outline in photo.other_boxes}
+        listed = [kind for kind in self.category_ids if kind in boxed]
+        return list(dict.fromkeys([*(item.kind for item in self.items), *listed, *sorted(boxed)]))
 
     def __len__(self) -> int:
         return len(self.items)
@@ -128,6 +172,9 @@ class Dataset(Sequence[Item]):
         view: str | None = None,
         start_box: "Numbers | None" = None,
         id: int | str | None = None,
+        kind: str = UNNAMED,
+        azimuth: float | None = None,
+        cuboid: Cuboid | None = None,
     ) -> None:
         """Adds an object. One without any landmark joins its photo's `other_boxes`."""
         own = floats("points", points, len(self.names), 2).copy()
@@ -135,22 +182,22 @@ class Dataset(Sequence[Item]):
         own[missing] = np.nan
         if (np.abs(own) > _FARTHEST).any():
             raise ValueError("a point is infinite or impossibly far off")
-        outline = _checked_box(box)
+        outline, name = checked_box(box), None if view in (None, "") else str(view)
         if not missing.all():
             flags = np.zeros(len(own), bool) if hidden is None else floats("hidden", hidden, len(own)).astype(bool)
-            name = None if view in (None, "") else str(view)
-            self.items.append(
-                Item(photo, own, flags & ~missing, outline or _box_from(own), name, _checked_box(start_box), id)
-            )
+            outline, rough = outline or _box_from(own), checked_box(start_box)
+            self.items.append(Item(photo, own, flags & ~missing, outline, name, rough, id, kind, azimuth, cuboid))
         elif outline:
-            photo.other_boxes.append(outline)
+            photo.other_boxes.append(Outline(outline, kind, name))
 
     def subset(self, items: Iterable[Item]) -> "Dataset":
         """These items, with their photos and those that never had any. Items left out still count as objects."""
         kept = list(items)
         chosen, groups = set(kept), self.by_photo()
         photos = {
-            photo: replace(photo, other_boxes=photo.other_boxes + [item.box for item in group if item not in chosen])
+            photo: replace(
+                photo, other_boxes=photo.other_boxes + [item.outline for item in group if item not in chosen]
+            )
             for photo, group in groups.items()
             if not group or chosen.intersection(group)
         }
@@ -163,6 +210,22 @@ class Dataset(Sequence[Item]):
         for item in self.items:
             groups[item.photo].append(item)
         return dict(groups)
+
+    def outlines(self) -> dict[Photo, list[Outline]]:
+        """Every object of each photo, with landmarks or not."""
+        return {photo: [item.outline for item in own] + photo.other_boxes for photo, own in self.by_photo().items()}
+
+    def without_absent_backgrounds(self) -> "Dataset":
+        """Leaves out, with a note, the photos that have no landmarks and are not on disk."""
+        absent = dict.fromkeys(
+            p for p, items in self.by_photo().items() if not items and p.path and not p.path.is_file()
+        )
+        if not absent or len(absent) == len(self.photos):
+            return self
+        note = listing(
+            f"{len(absent)} photos without landmarks are missing, and are left out:", [p.path for p in absent]
+        )
+        return replace(self, photos=[photo for photo in self.photos if photo not in absent], notes=[*self.notes, note])
 
     def check_images(self, photos: Iterable[Photo] | None = None) -> None:
         """Raises DatasetError, naming each image that is missing, unreadable or not of its stated size."""
@@ -184,8 +247,7 @@ class Dataset(Sequence[Item]):
                     )
                 )
         if problems:
-            more = [f"and {len(problems) - 50} more"] if len(problems) > 50 else []
-            raise DatasetError("\n  ".join([f"{len(problems)} of the images cannot be used:", *problems[:50], *more]))
+            raise DatasetError(listing(f"{len(problems)} of the images cannot be used:", problems))
 
     @classmethod
     def from_arrays(
@@ -199,10 +261,12 @@ class Dataset(Sequence[Item]):
         hidden: "Numbers | None" = None,
         skeleton: Iterable[Sequence[int]] = (),
         mirror: Sequence[int] | None = None,
+        kinds: Sequence[str] | None = None,
+        box_format: str = "xywh",
     ) -> "Dataset":
         """One image or path and one (K, 2) shape for each object. Give the same image again for a second object."""
         shapes = floats("points", points, len(images), None if names is None else len(names), 2)
-        for name, values in ("boxes", boxes), ("views", views), ("hidden", hidden):
+        for name, values in ("boxes", boxes), ("views", views), ("hidden", hidden), ("kinds", kinds):
             if values is not None and len(values) != len(shapes):
                 raise ValueError(f"{name} must have one entry for each of the {len(shapes)} images")
         data = cls(
@@ -218,13 +282,16 @@ class Dataset(Sequence[Item]):
             else:
                 photo = photos.setdefault(Path(image), Photo(Path(image)))
             box, flags, view = (None if values is None else values[n] for values in (boxes, hidden, views))
-            data.add(photo, shapes[n], box=box, hidden=flags, view=view)
+            box = box if box is None or not len(box) else as_boxes([box], box_format)[0]
+            data.add(photo, shapes[n], box=box, hidden=flags, view=view, kind=UNNAMED if kinds is None else kinds[n])
         data.photos = list(photos.values())
         return data
 
     def renamed_to(self, names: Sequence[str]) -> "Dataset":
         """The same objects over another list of landmarks, matched by name."""
-        order = np.array([self.names.index(name) if name in self.names else -1 for name in names])
+        if list(names) == self.names:
+            return self
+        order = np.array([self.names.index(name) if name in self.names else -1 for name in names], int)
         place = {old: new for new, old in enumerate(order.tolist())}
         items = [
             replace(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from carshape._files import files_under
 from carshape.errors import DatasetError
-from carshape.images import SUFFIXES
+from carshape.images import SUFFIXES, UNREAD
 
 
 def path_parts(stated: str) -> list[str]:
@@ -32,9 +32,9 @@ class ImageFinder:
         index = defaultdict(list)
         for root in (self._folder, self._folder.parent / "images"):
             for path in files_under(root, SUFFIXES):
-                index[folded(path.name)].append(
-                    ([folded(part) for part in path.relative_to(root).parts if part != "images"], path)
-                )
+                folders = [folded(part) for part in path.relative_to(root).parent.parts if part != "images"]
+                for name in folded(path.name), folded(path.stem):  # CVAT names a video's frames without a suffix
+                    index[name].append(([*folders, name], path))
         return index
 
     def find(self, stated: str) -> Path:
@@ -53,6 +53,7 @@ class ImageFinder:
             if found[-common:] == wanted[-common:]:
                 ranked[path] = (common, len(found) == common or folded(self._labels.stem).endswith(found[0]))
         best = [path for path, rank in ranked.items() if rank == max(ranked.values())]
+        best = [path for path in best if path.suffix.lower() not in UNREAD] or best
         if len(best) > 1:
             raise DatasetError(f"the image {stated} could be {best[0]} or {best[1]}; give its folder in the labels")
         if best:

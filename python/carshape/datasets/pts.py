@@ -9,7 +9,7 @@ from carshape.datasets.dataset import Dataset, Photo
 from carshape.datasets.locate import folded
 from carshape.datasets.parsing import blaming, read_lines
 from carshape.errors import DatasetError
-from carshape.images import SUFFIXES
+from carshape.images import SUFFIXES, UNREAD
 
 
 def _points(path: Path) -> Floats:
@@ -29,7 +29,7 @@ def read(files: list[Path]) -> Dataset:
     images = {
         (folder, folded(path.stem)): path
         for folder in {file.parent for file in files}
-        for path in sorted(folder.iterdir())
+        for path in sorted(folder.iterdir(), key=lambda path: (path.suffix.lower() not in UNREAD, path))
         if path.suffix.lower() in SUFFIXES
     }
     data = None

@@ -7,10 +7,10 @@ from html import escape
 import numpy as np
 
 from carshape import drawing
-from carshape.evaluation import FAILURE, Outcome, Report, scored_points
 from carshape.images import to_pillow
 from carshape.model import Model
 from carshape.report import charts
+from carshape.scoring import FAILURE, Outcome, scored_points
 
 _WORST = 24
 _STYLE = """
@@ -22,35 +22,40 @@ figure{margin:0;max-width:300px}figcaption{font-size:13px;overflow-wrap:anywhere
 """
 
 
-def _headline(report: Report) -> str:
-    figures = {
-        "objects": f"{report.objects}",
-        "mean error": f"{report.mean:.2f} px",
-        "median error": f"{report.median:.2f} px",
-        f"objects over {FAILURE:g} px": f"{report.failures:.1%}",
-        "landmarks answered": f"{report.answered:.1%}",
+def _headline(figures: dict[str, float | None]) -> str:
+    shown = {
+        "objects": ("objects", "{}"),
+        "mean": ("mean error", "{:.2f} px"),
+        "median": ("median error", "{:.2f} px"),
+        "failures": (f"objects over {FAILURE:g} px", "{:.1%}"),
+        "answered": ("landmarks answered", "{:.1%}"),
+        "ap": ("average precision of detection", "{:.2f}"),
     }
-    return "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
+    return "".join(
+        f"<div><b>{form.format(figures[key])}</b>{name}</div>"
+        for key, (name, form) in shown.items()
+        if figures.get(key) is not None
+    )
 
 
-def _tables(report: Report) -> str:
-    columns = np.array([outcome.errors for outcome in report.outcomes]).T
+def _tables(outcomes: list[Outcome], model: Model) -> str:
+    columns = np.array([outcome.errors for outcome in outcomes]).T
     landmarks = [
         (name, int(np.isfinite(c).sum()), float(np.nanmean(c)))
-        for name, c in zip(report.model.names, columns, strict=True)
+        for name, c in zip(model.names, columns, strict=True)
         if np.isfinite(c).any()
     ]
     means: dict[str, list[float]] = {}
-    for outcome in report.outcomes:
-        means.setdefault(outcome.item.view or outcome.fit.view, []).append(outcome.mean)
+    for outcome in outcomes:
+        means.setdefault(outcome.item.view or str(outcome.fit.view), []).append(outcome.mean)
     views = [(view, len(values), float(np.mean(values))) for view, values in sorted(means.items())]
     return charts.bar_table("Landmark", landmarks) + charts.bar_table("View", views)
 
 
-def _curves(report: Report) -> str:
-    errors, confidence, hidden = scored_points(report.outcomes)
+def _curves(outcomes: list[Outcome]) -> str:
+    errors, confidence, hidden = scored_points(outcomes)
     limits = np.linspace(0, 20, 101)
-    shares = np.searchsorted(np.sort([outcome.mean for outcome in report.outcomes]), limits, "right") / report.objects
+    shares = np.searchsorted(np.sort([outcome.mean for outcome in outcomes]), limits, "right") / len(outcomes)
     right, bins = (errors <= FAILURE) & ~hidden, np.minimum(confidence * 10, 9).astype(int)
     reliability = np.array([(confidence[bins == b].mean(), right[bins == b].mean()) for b in np.unique(bins)])
     return charts.share_chart(np.c_[limits, shares], 20, "Mean error (px)", "Objects within it") + charts.share_chart(
@@ -85,31 +90,38 @@ def _figure(outcome: Outcome) -> str:
     return f"<figure><img alt='{name}' src='{source}'><figcaption>{outcome.mean:.1f} px: {name}</figcaption></figure>"
 
 
-def page(report: Report) -> str:
-    worst = sorted(report.outcomes, key=lambda outcome: -outcome.mean)[:_WORST]
-    sections = [
+def page(figures: dict[str, float | None], outcomes: list[Outcome], model: Model) -> str:
+    worst = sorted(outcomes, key=lambda outcome: -outcome.mean)[:_WORST]
+    summary = [
         (
             "Summary",
             "Errors are in px after scaling each box to a diagonal of 282 px, and capped at 40.",
-            _headline(report),
-        ),
-        ("Errors by landmark and by view", "", _tables(report)),
-        (
-            "Cumulative error and calibration",
-            "Where the confidence is true, the second curve follows the diagonal.",
-            _curves(report),
-        ),
-        (
-            "Shape modes",
-            "The three largest modes of each view, 2.5 deviations each way.",
-            "".join(_modes(report.model, view) for view in report.model.views),
-        ),
-        (
-            "The worst fits",
-            "Green points were seen, orange ones filled in; magenta marks the labels.",
-            "".join(map(_figure, worst)),
+            _headline(figures),
         ),
     ]
+    sections = (
+        summary
+        if not outcomes
+        else [
+            *summary,
+            ("Errors by landmark and by view", "", _tables(outcomes, model)),
+            (
+                "Cumulative error and calibration",
+                "Where the confidence is true, the second curve follows the diagonal.",
+                _curves(outcomes),
+            ),
+            (
+                "Shape modes",
+                "The three largest modes of each view, 2.5 deviations each way.",
+                "".join(_modes(model, view) for view in model.views),
+            ),
+            (
+                "The worst fits",
+                "Green points were seen, orange ones filled in; magenta marks the labels.",
+                "".join(map(_figure, worst)),
+            ),
+        ]
+    )
     body = "".join(f"<h2>{title}</h2><p>{note}</p><section>{content}</section>" for title, note, content in sections)
     head = "<meta charset='utf-8'><meta name='viewport' content='width=device-width'><title>carshape evaluation</title>"
     return f"<!doctype html><html lang='en'>{head}<style>{_STYLE}</style><h1>carshape evaluation</h1>{body}</html>"

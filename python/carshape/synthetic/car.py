@@ -44,6 +44,15 @@ class Facets:
     colour: Colour
     gloss: float = 0
 
+    @functools.cached_property
+    def normals(self) -> Floats:
+        areas = np.cross(self.corners, np.roll(self.corners, -1, axis=1)).sum(axis=1)
+        return np.asarray(areas / (np.linalg.norm(areas, axis=1, keepdims=True) + 1e-12))
+
+    @functools.cached_property
+    def centres(self) -> Floats:
+        return np.asarray(self.corners.mean(axis=1))
+
 
 def _quads(grid: Floats) -> Floats:
     return np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=2).reshape(-1, 4, 3)

@@ -1,6 +1,6 @@
 """Shaded cars in clutter: single photos, data sets and clips."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,8 +47,9 @@ def _view(azimuth: float) -> tuple[str, list[str]]:
     return f"half_{'front' if angle < 90 else 'back'}_{side}", near + ends
 
 
-def _fill(picture: Image, polygon: Floats, colour: Floats) -> None:
-    cv2.fillPoly(picture, [np.round(polygon * 2**_BITS).astype(np.int32)], colour.tolist(), cv2.LINE_8, _BITS)
+def _fill(picture: Image, polygons: Floats, colours: Floats) -> None:
+    for polygon, colour in zip(np.round(polygons * 2**_BITS).astype(np.int32), colours.tolist(), strict=True):
+        cv2.fillPoly(picture, [polygon], colour, cv2.LINE_8, _BITS)
 
 
 def paint(
@@ -56,43 +57,46 @@ def paint(
 ) -> Truth:
     """Paints a car into a BGR picture. `azimuth` is 0 for its front and 90 for its left; `scale` is in px a metre."""
     camera = Camera(azimuth, elevation, 9, scale, centre)
+    return paint_through(picture, car, camera.project, camera.position, scale)
+
+
+def paint_through(picture: Image, car: Car, project: Callable[[Floats], Floats], viewer: Floats, scale: float) -> Truth:
+    """`project` takes points of the car's frame to pixels, for a camera that stands at `viewer` in that frame."""
+    azimuth = round(float(np.degrees(np.arctan2(viewer[1], viewer[0]))), 6)
     flip = (1, 1 if azimuth % 360 < 180 else -1, 1)
-    box = bounds(camera.project(np.concatenate([layer.corners.reshape(-1, 3) for layer in car.layers]) * flip))
+    box = bounds(project(np.concatenate([layer.corners.reshape(-1, 3) for layer in car.layers]) * flip))
     first = np.clip(np.array(box[:2]) - 0.5 * scale, 0, picture.shape[1::-1]).astype(int)
     end = np.clip(np.add(box[:2], box[2:]) + 0.5 * scale, 0, picture.shape[1::-1]).astype(int)
     region = picture[first[1] : end[1], first[0] : end[0]]
     if region.size:
 
         def place(points: Floats) -> Floats:
-            return np.asarray((camera.project(points * flip) - first + 0.5) * _SUPERSAMPLING - 0.5)
+            return np.asarray((project(points * flip) - first + 0.5) * _SUPERSAMPLING - 0.5)
 
         light = np.full(region.shape, 255, np.uint8)
         ground = np.array([(1, 1, 0), (1, -1, 0), (-1, -1, 0), (-1, 1, 0)]) * (car.half_length, car.half_width + 0.1, 0)
-        _fill(light, place(ground) / _SUPERSAMPLING, np.full(3, 60))
+        _fill(light, place(ground[None]) / _SUPERSAMPLING, np.full((1, 3), 60))
         shaded = cv2.multiply(region, cv2.GaussianBlur(light, (0, 0), 0.05 * scale), scale=1 / 255)
         large = np.asarray(
             cv2.resize(shaded, None, fx=_SUPERSAMPLING, fy=_SUPERSAMPLING, interpolation=cv2.INTER_NEAREST), np.uint8
         )
         for layer in car.layers:
-            normals = np.cross(layer.corners, np.roll(layer.corners, -1, axis=1)).sum(axis=1)
-            normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-            sight = camera.position * flip - layer.corners.mean(axis=1)
+            normals, sight = layer.normals, viewer * flip - layer.centres
             facing = (normals * sight).sum(axis=1) / np.linalg.norm(sight, axis=1)
             sky = layer.gloss * np.clip(2.5 * normals[:, 2] * facing + 0.25 * normals[:, 2], 0, 0.8)[:, None]
             colours = (1 - sky) * np.outer(0.72 + 0.4 * normals @ _SUN, layer.colour) + 245 * sky
-            for polygon, colour in zip(place(layer.corners[facing > 0]), colours[facing > 0], strict=True):
-                _fill(large, polygon, colour)
+            _fill(large, place(layer.corners[facing > 0]), colours[facing > 0])
         region[:] = cv2.resize(large, region.shape[1::-1], interpolation=cv2.INTER_AREA)
     view, shown = _view(azimuth)
     return Truth(
-        np.where(np.isin(NAMES, shown)[:, None], camera.project(car.landmarks), np.nan),
+        np.where(np.isin(NAMES, shown)[:, None], project(car.landmarks), np.nan),
         np.zeros(len(NAMES), bool),
         box,
         view,
     )
 
 
-def _grain(size: tuple[int, int], coarseness: float, strength: float, random: np.random.Generator) -> Floats:
+def grain(size: tuple[int, int], coarseness: float, strength: float, random: np.random.Generator) -> Floats:
     noise = random.normal(0, strength, (int(size[1] / coarseness) + 2, int(size[0] / coarseness) + 2)).astype(
         np.float32
     )
@@ -128,7 +132,7 @@ def clutter(size: tuple[int, int], random: np.random.Generator) -> Image:
             )
     for x in range(0, width, 110):
         cv2.line(picture, (x, height - 14), (x + 55, height - 14), (215, 215, 215), 3)
-    return np.asarray(np.clip(picture + _grain(size, 25, 6, random) + _grain(size, 2, 3, random), 0, 255), np.uint8)
+    return np.asarray(np.clip(picture + grain(size, 25, 6, random) + grain(size, 2, 3, random), 0, 255), np.uint8)
 
 
 def hide(picture: Image, truth: Truth, random: np.random.Generator) -> Truth:
@@ -138,7 +142,7 @@ def hide(picture: Image, truth: Truth, random: np.random.Generator) -> Truth:
     mask = np.zeros(picture.shape[:2], np.uint8)
     for offset in random.normal(0, 0.55 * radius, (14, 2)) * (0.8, 1.2):
         cv2.circle(mask, (centre + offset).astype(int).tolist(), int(0.6 * radius), (1,), cv2.FILLED)
-    leaves = np.clip((50, 115, 60) + _grain((picture.shape[1], picture.shape[0]), 4, 22, random), 0, 255)
+    leaves = np.clip((50, 115, 60) + grain((picture.shape[1], picture.shape[0]), 4, 22, random), 0, 255)
     picture[mask > 0] = leaves[mask > 0]
     columns, rows = np.clip(np.nan_to_num(truth.points), 0, np.array(mask.shape[::-1]) - 1).astype(int).T
     return replace(truth, hidden=truth.hidden | ((mask[rows, columns] > 0) & ~np.isnan(truth.points[:, 0])))

@@ -1,107 +1,106 @@
-"""Turning a search's clues into chances and covariances that mean what they say, on held-out objects."""
+"""Trying the model on held-out objects and scenes, so that its chances and covariances mean what they say."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from carshape import _core
-from carshape._arguments import Box, Floats, Image
-from carshape.evaluation import FAILURE, standard_errors
+from carshape._arguments import Box, Image
 from carshape.model import options_for
+from carshape.scoring import match_detections, standard_errors
 from carshape.training.corpus import Corpus
 
-# Where the held-out objects are few, the weights stay near these. The order is that of Clue in model/data.hpp.
-_POINT_PRIOR = np.array([3.0, 0.5, 0.4, -1, -0.7, 0.5, 0, 0, 0])
-_OBJECT_PRIOR = np.array([4.0, 1.5, 0, 0, -2, 0, 0, 0, 0])
-DETECTION_PRIOR = np.array([1.5, 0.5, 0, 0, -1, 0, 0, 0, 0, 0.4, 0.5])
 _SHARP_VARIANCES = (0, 1, 2, 3, 4, 5, 6, 7, 8)
 _PRICE_OF_SPEED = 0.02  # of the error
-_NINETY_PERCENT = 4.605  # of the chi-squared distribution with two degrees of freedom
+_BOXES_A_SCENE = 6
 
 
-def logistic(clues: Floats, truth: Floats, prior: Floats, stiffness: float) -> list[float]:
-    """Ridge logistic regression towards `prior`, by damped Newton steps."""
-    clues, weights = np.reshape(clues, (-1, len(prior))), prior * 0
-    ridge = np.diag(np.r_[0.05, np.full(len(prior) - 1, stiffness)])
-    for _ in range(50):
-        chance = 0.5 + 0.5 * np.tanh(np.einsum("nc,c->n", clues, weights) / 2)
-        # einsum, unlike BLAS, adds in the same order on any number of threads.
-        curvature = np.einsum("n,na,nb->ab", chance * (1 - chance), clues, clues) + ridge
-        step = np.linalg.solve(curvature, np.einsum("n,nc->c", truth - chance, clues) - ridge @ (weights - prior))
-        weights = weights + step / max(1, np.abs(step).max())
-    return list(weights.tolist())
+def held_out_by_size(trainer: _core.Trainer, corpus: Corpus, has_small: bool) -> tuple[list[int], list[int]]:
+    """The held-out objects for the fine network, which are the sharper of the large ones, and for the small one."""
+    examples = [trainer.held_out(n) for n in range(len(corpus.held_out))]
+    small = {n for n, own in enumerate(examples) if has_small and math.hypot(*own.box[2:]) < _core.SMALL_DIAGONAL}
+    large = [n for n in range(len(examples)) if n not in small] or sorted(small)
+    least = 0.3 * np.median([examples[n].sharpness for n in large])
+    return [n for n in large if examples[n].sharpness >= least], sorted(small) or large
 
 
 def _backgrounds(corpus: Corpus, wanted: int, random: np.random.Generator) -> Iterator[tuple[Image, Box]]:
-    for n in range(wanted):
-        if n % 8 == 0 or not corpus.held_out_scenes:
-            yield random.integers(0, 2 ** (n // 8 % 3 * 4), (200, 300), np.uint8, endpoint=False), (25, 35, 250, 130)
-            continue
-        image, boxes = corpus.held_out_scenes[random.integers(len(corpus.held_out_scenes))]
-        for _ in range(10):
-            size = np.maximum(image.shape[1::-1] * random.uniform(0.25, 0.8, 2), 1)
+    scenes = list(corpus.held_out_scenes.items())
+    for n in range(0, wanted, _BOXES_A_SCENE + 1):
+        yield random.integers(0, 2 ** (n % 3 * 4), (200, 300), np.uint8, endpoint=False), (25, 35, 250, 130)
+        photo, objects = scenes[random.integers(len(scenes))]
+        image, taken = photo.read(), [own.box for own in objects] + photo.ignored
+        for _ in range(_BOXES_A_SCENE):
+            size = np.maximum(image.shape[1::-1] * random.uniform(0.2, 0.7, 2), 1)
             box = (*(random.uniform(size=2) * (image.shape[1::-1] - size)).tolist(), *size.tolist())
-            if all(_core.overlap(box, other) < 0.15 for other in boxes):
+            if all(_core.overlap(box, other) < 0.15 for other in taken):
                 yield image, box
-                break
 
 
-def choose_sharpness(shop: _core.Workshop, corpus: Corpus, trials: int) -> None:
-    """Spares the close look for as many of the sharpest landmarks as the price allows, on held-out objects."""
-    errors = np.zeros(len(_SHARP_VARIANCES))
-    for i, variance in enumerate(_SHARP_VARIANCES):
-        shop.set_sharp_variance(variance)
-        model = shop.model()
-        for n in range(trials):
-            image, box, rough, truth, flags, view = shop.trial(n % corpus.held_out, n // corpus.held_out, False)
-            points = _core.alignment_clues(model, image, rough, options_for(image, rough, view, "robust"))[0]
-            errors[i] += standard_errors(points, truth, box)[np.array(flags) > 0].mean()
-        if errors[i] > (1 + _PRICE_OF_SPEED) * errors[0]:
-            shop.set_sharp_variance(_SHARP_VARIANCES[i - 1])
+def _align(
+    model: _core.Model, image: Image, box: Box, view: int, method: str, observer: str | None = None
+) -> _core.Alignment:
+    return _core.Alignment(model, image, box, options_for(image, box, view, method, observer))
+
+
+def mean_error(trainer: _core.Trainer, examples: list[int], trials: int) -> tuple[float, float]:
+    """On held-out objects from rough boxes: the model's, and that of the mean shape in the box."""
+    model, errors = trainer.model(), []
+    for n in range(trials):
+        trial = trainer.trial(examples[n % len(examples)], n // len(examples), False)
+        found = _align(model, trial.image, trial.rough_box, trial.view, "robust").points
+        guessed, labelled = model.mean_in_box(trial.view, trial.rough_box), np.array(trial.labels) > 0
+        errors.append(
+            [standard_errors(points, trial.points, trial.box)[labelled].mean() for points in (found, guessed)]
+        )
+    error, idle = np.mean(errors, axis=0).tolist()
+    return error, idle
+
+
+def choose_sharpness(trainer: _core.Trainer, examples: list[int], trials: int) -> None:
+    """Spares the close network for as many of the sharpest landmarks as the price allows."""
+    errors = []
+    for variance in _SHARP_VARIANCES:
+        trainer.set_sharp_variance(variance)
+        errors.append(mean_error(trainer, examples, trials)[0])
+        if errors[-1] > (1 + _PRICE_OF_SPEED) * errors[0]:
+            trainer.set_sharp_variance(_SHARP_VARIANCES[len(errors) - 2])
             return
 
 
-def calibrate_method(
-    shop: _core.Workshop, model: _core.Model, corpus: Corpus, method: str, trials: int, seed: int
-) -> float:
-    """Returns the mean error on the held-out objects as they are."""
-    random = np.random.default_rng(seed)
-    point_clues, right, squared_misses, objects, errors = [], [], [], [], []
+def calibrate(
+    trainer: _core.Trainer, corpus: Corpus, name: str, examples: list[int], trials: int, upright: bool, seed: int
+) -> None:
+    """`name` is that of a method, of an observer, or of the small network."""
+    method = name if name in _core.Method.__members__ else "robust"
+    observer = name if name != method and name in _core.Observer.__members__ else None
+    model, calibrator, random = trainer.model(), _core.Calibrator(), np.random.default_rng(seed)
     for n in range(trials):
-        copy, example = divmod(n, corpus.held_out)
-        hard = (copy + example) % 2 == 1
-        image, box, rough, truth, flags, view = shop.trial(example, copy, hard)
-        points, covariance, clues, whole = _core.alignment_clues(
-            model, image, rough, options_for(image, rough, view, method)
-        )
-        labels, miss = np.array(flags), points - truth
-        error = standard_errors(points, truth, box)
-        point_clues.append(np.array(clues)[labels > 0])
-        right.append(((labels == 2) & (error <= FAILURE))[labels > 0])
-        squared_misses.append(np.einsum("ka,kab,kb->k", miss, np.linalg.inv(covariance), miss)[labels > 0])
-        objects.append(whole)
-        if not hard:
-            errors.append(error[labels > 0].mean())
-    for image, box in _backgrounds(corpus, trials // 2, random):
-        options = options_for(image, box, int(random.integers(len(model.views()))), method)
-        objects.append(_core.alignment_clues(model, image, box, options)[3])
-    shop.calibrate(
-        _core.Method[method],
-        logistic(np.concatenate(point_clues), np.concatenate(right), _POINT_PRIOR, max(1, trials / corpus.held_out)),
-        logistic(np.array(objects), (np.arange(len(objects)) < trials).astype(float), _OBJECT_PRIOR, 1),
-        float(np.clip(np.quantile(np.concatenate(squared_misses), 0.9) / _NINETY_PERCENT, 1e-2, 1e4)),
-    )
-    return float(np.mean(errors))
+        copy, example = divmod(n, len(examples))
+        trial = trainer.trial(examples[example], copy, (copy + example) % 2 == 1)
+        image, (x, y, width, height) = trial.image, trial.rough_box
+        found = _align(model, image, trial.rough_box, trial.view, method, observer)
+        calibrator.add_object(found, trial.box, trial.points, trial.labels)
+        if upright and n % 4 == 0:
+            upturned = x, len(image) - 1 - y - height, width, height
+            calibrator.add_background(_align(model, image[::-1], upturned, trial.view, method, observer))
+    for image, box in _backgrounds(corpus, min(trials // 2, 600), random):
+        if name == "small":
+            shrink = min(1, 0.7 * _core.SMALL_DIAGONAL / math.hypot(*box[2:]))
+            box = box[0], box[1], shrink * box[2], shrink * box[3]
+        calibrator.add_background(_align(model, image, box, int(random.integers(len(model.views()))), method, observer))
+    trainer.set_calibration(name, calibrator.result(trials / len(examples)))
 
 
-def calibrate_detection(shop: _core.Workshop, model: _core.Model, corpus: Corpus) -> None:
-    clues, right = [], []
-    for image, boxes in corpus.held_out_scenes:
-        for flip in (False, True):
-            for (x, y, width, height), found in _core.detection_clues(model, image[:, ::-1] if flip else image):
-                box = (image.shape[1] - 1 - x - width if flip else x, y, width, height)
-                best = max((_core.overlap(box, other) for other in boxes), default=0)
-                if not 0.3 < best < 0.5:
-                    clues.append(found)
-                    right.append(best >= 0.5)
-    shop.calibrate_detection(logistic(np.array(clues), np.array(right, float), DETECTION_PRIOR, 10))
+def calibrate_detection(trainer: _core.Trainer, corpus: Corpus) -> None:
+    model, features, right = trainer.model(), [], []
+    for photo, objects in corpus.held_out_scenes.items():
+        image = photo.read()
+        found, least = _core.detection_features(model, image), model.default_min_size(photo.size())
+        outcomes, _ = match_detections([box for box, _ in found], objects, photo.ignored, least, photo.size())
+        for (_, own), outcome in zip(found, outcomes, strict=True):
+            if outcome is not None:
+                features.append(own)
+                right.append(float(outcome >= 0))
+    trainer.set_detection_weights(_core.calibrate_detection(features, right))

@@ -1,30 +1,34 @@
-"""Reading the photos, one at a time, into crops and scenes of a fixed scale."""
+"""Reading the photos, one at a time, into the trainer's scenes and crops."""
 
-from collections import Counter, defaultdict
+import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from rich.progress import Progress
 
 from carshape import _core
 from carshape._arguments import Box, Floats, Image, standard_scale
 from carshape._opencv import cv2
-from carshape.datasets import Dataset, Photo
-from carshape.training.plan import Plan, Sample
+from carshape.datasets import Dataset, Outline, Photo
+from carshape.training.instances import Instance
+from carshape.training.plan import Plan
+from carshape.training.progress import Progress
 
 _CROP_MARGIN = 0.22  # of the box's diagonal
-_SCENE_SIDE, _MOST_SCENES, _SMALLEST_BOX = 640, 1500, 40
+_SCENE_SIDE, _LEAST_SCENE_SCALE = 1280, 0.3  # the detector sees no photo larger, unless it is asked for small objects
+_EMPTY_SCENE_WEIGHT = 3
 
 
 @dataclass
 class Corpus:
-    """The workshop keeps the pixels. This says what went in."""
+    """The trainer keeps the pixels. This says what went in."""
 
-    examples: list[Sample] = field(default_factory=list)
-    held_out: int = 0
+    examples: list[Instance] = field(default_factory=list)
+    held_out: list[Instance] = field(default_factory=list)
     scenes: int = 0
-    held_out_scenes: list[tuple[Image, list[Box]]] = field(default_factory=list)
+    held_out_scenes: dict[Photo, list[Outline]] = field(default_factory=dict)
+    digest: str = ""
 
 
 @dataclass
@@ -66,59 +70,54 @@ def _crop(image: Image, box: Box) -> _Cut:
     return _cut(
         image,
         np.array([[x, y], [x + width, y + height]]) + np.array([[-1], [1]]) * _CROP_MARGIN * diagonal,
-        standard_scale(box),
+        min(1, standard_scale(box)),
     )
 
 
-def _scene_weight(photo: Photo, boxes: list[Box]) -> float:
+def _scene_weight(image: Image, objects: list[Outline]) -> float:
     """Close-ups have little background, and in tight crops it is often made up, so they are seldom drawn."""
-    width, height = photo.size()
-    return max(0.2, 1 - sum(box[2] * box[3] for box in boxes) / (width * height)) ** 6
+    covered = sum(own.box[2] * own.box[3] for own in objects) / (image.shape[0] * image.shape[1])
+    return float(max(0.2, 1 - covered) ** 6) if objects else _EMPTY_SCENE_WEIGHT
 
 
-def load(shop: _core.Workshop, data: Dataset, plan: Plan, progress: Progress) -> Corpus:
-    corpus, samples = Corpus(), defaultdict(list)
-    for sample in plan.samples:
-        samples[sample.item.photo].append(sample)
-    boxes = {photo: [item.box for item in items] + photo.other_boxes for photo, items in data.by_photo().items()}
-    weights = {photo: _scene_weight(photo, own) for photo, own in boxes.items()}
-    scenes = set(sorted((p for p in boxes if p not in plan.held_out), key=lambda p: -weights[p])[:_MOST_SCENES])
-    sizes = Counter(plan.views[sample.view].pattern for sample in plan.samples)
+def _add_scene(trainer: _core.Trainer, plan: Plan, image: Image, objects: list[Outline], ignored: list[Box]) -> None:
+    scale = min(1, max(_SCENE_SIDE / max(image.shape), _LEAST_SCENE_SCALE))
+    whole = _cut(image, np.array([(0, 0), image.shape[1::-1]]), scale)
+    views = {(view.kind, view.name.removeprefix(f"{view.kind}/")): v for v, view in enumerate(plan.views)}
+    labelled = []
+    for own, box in zip(objects, whole.boxes([own.box for own in objects]), strict=True):
+        view = views.get((own.kind, own.view or ""), -1)
+        opposite = plan.views[view].opposite if view >= 0 else -1
+        labelled.append(_core.LabelledBox(box, plan.kinds.index(own.kind), view, opposite))
+    trainer.add_scene(whole.pixels, labelled, whole.boxes(ignored), _scene_weight(image, objects))
 
-    for photo in progress.track(
-        [p for p in boxes if p in scenes or p in samples or p in plan.held_out], description="Reading photos"
-    ):
-        image, held = photo.read(), photo in plan.held_out
-        if held or photo in scenes:
-            whole = _cut(image, np.array([(0, 0), image.shape[1::-1]]), min(1, _SCENE_SIDE / max(image.shape)))
-            if held:
-                corpus.held_out_scenes.append((whole.pixels, whole.boxes(boxes[photo])))
-            else:
-                shop.add_scene(whole.pixels, whole.boxes(boxes[photo]), weights[photo])
-                corpus.scenes += 1
-        for box in photo.other_boxes if photo in scenes else []:
-            if max(box[2:]) >= _SMALLEST_BOX:
-                crop = _crop(image, box)
-                shop.add_example(crop.pixels, crop.boxes([box, *boxes[photo]]), -1, -1, -1, [], [], 1, False)
-        for sample in samples[photo]:
-            view, crop = plan.views[sample.view], _crop(image, sample.item.box)
-            crop = crop.mirrored() if sample.mirrored else crop
-            own = plan.landmarks[view.pattern]
-            labels = np.where(np.isnan(sample.points[own, 0]), 0, 2 - sample.hidden[own]).tolist()
-            weight = sizes[view.pattern] ** -0.4  # rare views are drawn more often than their share
-            shop.add_example(
-                crop.pixels,
-                crop.boxes([sample.item.box, *boxes[photo]]),
-                view.pattern,
-                sample.view,
-                view.opposite,
-                crop.points(sample.points[own]),
-                labels,
-                weight,
-                held,
-            )
-            if held:
-                corpus.held_out += 1
-            else:
-                corpus.examples.append(sample)
+
+def _add_example(trainer: _core.Trainer, plan: Plan, image: Image, instance: Instance, held: bool) -> None:
+    view, crop = plan.views[instance.view], _crop(image, instance.item.box)
+    crop = crop.mirrored() if instance.mirrored else crop
+    own = plan.landmarks[view.view_model]
+    labels = np.where(np.isnan(instance.points[own, 0]), 0, 2 - instance.hidden[own]).tolist()
+    (box,) = crop.boxes([instance.item.box])
+    labelled = _core.LabelledBox(box, plan.kinds.index(view.kind), instance.view, view.opposite)
+    trainer.add_example(crop.pixels, labelled, crop.points(instance.points[own]), labels, held)
+
+
+def load(trainer: _core.Trainer, data: Dataset, plan: Plan, progress: Progress) -> Corpus:
+    corpus, instances, digest = Corpus(), defaultdict(list), hashlib.sha256()
+    for instance in plan.instances:
+        instances[instance.item.photo].append(instance)
+    for photo, objects in progress.track(list(data.outlines().items()), "Reading photos"):
+        held = photo in plan.held_out
+        if held:
+            corpus.held_out_scenes[photo] = objects
+        image = photo.read()
+        digest.update(image[::8, ::8].tobytes() + repr((held, objects, photo.ignored)).encode())
+        if not held:
+            _add_scene(trainer, plan, image, objects, photo.ignored)
+            corpus.scenes += 1
+        for instance in instances[photo]:
+            _add_example(trainer, plan, image, instance, held)
+            (corpus.held_out if held else corpus.examples).append(instance)
+            digest.update(instance.item.points.tobytes() + instance.item.hidden.tobytes())
+    corpus.digest = digest.hexdigest()
     return corpus

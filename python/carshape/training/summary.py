@@ -1,6 +1,6 @@
 """What training found out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from carshape.datasets import Item
 
@@ -24,3 +24,6 @@ class Summary:
     error: float
     """The mean error on the held-out objects from rough boxes, in px at a box diagonal of 282."""
     suspects: list[Suspect]
+    before: dict[str, float] = field(default_factory=dict)
+    """After adapting, the starting model's held-out `error` and `ap`, where the labels allow them."""
+    after: dict[str, float] = field(default_factory=dict)

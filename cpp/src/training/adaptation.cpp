@@ -1,0 +1,111 @@
+#include "training/adaptation.hpp"
+
+#include "training/view_models.hpp"
+
+namespace carshape {
+namespace {
+
+Points first_of(const Points& points, int number) { return {points.begin(), points.begin() + number}; }
+
+/// The old target that each of the view model's is, or is nearest to.
+std::vector<int> forebears(const ViewModel& own, const ViewModel& old) {
+  const int known = count(old.landmarks);
+  std::vector<int> found;
+  for (const Point anchor : own.anchors) {
+    const auto nearest = std::ranges::min_element(old.anchors, {}, [&](Point other) { return norm(other - anchor); });
+    found.push_back(count(found) < known ? count(found) : static_cast<int>(nearest - old.anchors.begin()));
+  }
+  for (int midpoint = known; midpoint < old.targets(); ++midpoint) found.push_back(midpoint);
+  return found;
+}
+
+std::vector<int> landmark_channels(const std::vector<int>& targets, int channels, int their_channels) {
+  std::vector<int> sources(channels, -1);
+  for (int quantity = 0; quantity < LandmarkHead::kQuantities; ++quantity) {
+    for (int k = 0; k < count(targets); ++k)
+      sources[quantity * (channels / LandmarkHead::kQuantities) + k] =
+          quantity * (their_channels / LandmarkHead::kQuantities) + targets[k];
+  }
+  return sources;
+}
+
+Points drawn_from(const shape::Model& prior, Random& random) {
+  Points points = prior.mean;
+  for (Point& point : points) point += std::sqrt(prior.noise) * Point{random.normal(), random.normal()};
+  const double* mode = prior.modes.data();
+  for (const double variance : prior.variances) {
+    const double amount = std::sqrt(variance) * random.normal();
+    for (Point& point : points) {
+      point += amount * Point{mode[0], mode[1]};
+      mode += 2;
+    }
+  }
+  return points;
+}
+
+/// Some old landmarks and, where the map between them puts them, the new ones of a whole shape.
+Points continued(Points old, const Points& whole) {
+  const Affine old_from_whole = PointPairs(first_of(whole, count(old)), old).affine(0.01);
+  for (int k = count(old); k < count(whole); ++k) old.push_back(old_from_whole(whole[k]));
+  return old;
+}
+
+}  // namespace
+
+Inheritance inheritance_of(const ModelData& start, const ModelData& heir, Role role, int channels) {
+  const int theirs = network_of(start, role).layers.back().channels;
+  Inheritance out;
+  if (!finds_landmarks(role)) {
+    const ObjectHead head{{}, {}, role == Role::kVerifier ? start.detector.views : 0, start.detector.kinds};
+    std::vector<int> sources = multiples(head.channels(), 1);
+    sources.resize(channels, -1);
+    return {{0}, {sources}};
+  }
+  for (int v = 0; v < count(heir.landmarks.view_models); ++v) {
+    const ViewModel& own = heir.landmarks.view_models[v];
+    const std::vector<int> targets = forebears(own, start.landmarks.view_models[v]);
+    for (int k = 0; k < (role == Role::kClose ? count(own.landmarks) : 1); ++k) {
+      out.variants.push_back(role == Role::kClose ? start.landmarks.first_close_variant(v) + targets[k] : v);
+      out.channels.push_back(landmark_channels(role == Role::kClose ? std::vector{0} : targets, channels, theirs));
+    }
+  }
+  return out;
+}
+
+void extend_geometry(ViewModel& view_model, const ViewModel& old, const std::vector<Example*>& examples,
+                     Random& random) {
+  constexpr int kShapes = 1500;
+  const int known = count(old.landmarks);
+  std::vector<Points> real;
+  for (const Example* example : examples) {
+    Example partial = *example;
+    partial.points.resize(known);
+    partial.labels.resize(known);
+    complete(partial, old);
+    const Points labelled = labelled_points(*example);
+    partial.points.insert(partial.points.end(), labelled.begin() + known, labelled.end());
+    real.push_back(std::move(partial.points));
+  }
+  // A few photos would make a narrow prior, so their new landmarks ride on shapes drawn from the old one.
+  std::vector<Points> shapes;
+  for (int n = 0; n < kShapes; ++n) shapes.push_back(continued(drawn_from(old.shape, random), real[n % count(real)]));
+  view_model.shape = shape::learn(shapes, 0.99);
+  view_model.anchors = continued(old.anchors, view_model.shape.mean);
+  view_model.in_box = continued(old.in_box, view_model.shape.mean);
+}
+
+void make_room_for_landmarks(ModelData& model) {
+  LandmarkModel& own = model.landmarks;
+  own.voters.clear();
+  own.classifiers.clear();
+  own.wires.clear();
+  own.profiles.clear();
+  own.settings.votes_by_default = false;
+  for (Solid& solid : model.solids) {
+    solid.modes.resize(3 * own.names.size() * solid.mode_count());
+    solid.mean.resize(3 * own.names.size());
+    solid.known.resize(own.names.size());
+  }
+}
+
+}  // namespace carshape
