@@ -18,10 +18,10 @@ def error_of(fit, truth):
     return np.nanmean(np.linalg.norm(fit.points - truth.points, axis=1)) * 282 / np.hypot(*truth.box[2:])
 
 
-def run(*arguments, cwd=None, check=True):
+def run(*arguments, check=True, **options):
     """The command line, in a process of its own."""
     done = subprocess.run(
-        [sys.executable, "-m", "carshape", *map(str, arguments)], cwd=cwd, capture_output=True, text=True
+        [sys.executable, "-m", "carshape", *map(str, arguments)], capture_output=True, text=True, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == 0 or not check, done.stderr
@@ -54,6 +54,13 @@ def car():
     image, truth = synthetic.photo(1, azimuth=40)
     image.flags.writeable = False
     return image, truth
+
+
+@pytest.fixture(scope="session")
+def traffic():
+    """A camera, and twelve seconds under it at ten frames a second."""
+    camera = synthetic.road_camera(6, 17)
+    return camera, list(synthetic.traffic(120, camera, rate=10, seed=7))
 
 
 @pytest.fixture(scope="session")

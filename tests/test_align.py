@@ -1,9 +1,11 @@
+import functools
 import os
 import pickle
 import platform
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 
 from carshape import synthetic
 from carshape.model import METHODS
-from conftest import error_of
+from conftest import error_of, kites
 
 OBSERVERS = ["network", "votes", "both", "posterior", "pgh", "grey_profile", "strongest_edge", "nearest_edge"]
 REGULARISERS = ["ransac", "gaussian", "bpsi", "btsm", "asm"]
@@ -104,12 +106,26 @@ def test_a_start_is_refined(model, car):
     assert error_of(model.align(image, start=fit), truth) < 5
 
 
+@functools.cache
+def shifted_starts():
+    photos = [synthetic.photo(seed, azimuth=azimuth) for seed, azimuth in enumerate((40, 90, 140, 315))]
+    return [(*photo, shift) for photo, shift in zip(photos, [(8, 8), (-8, 8), (8, -8), (-8, -8)], strict=True)]
+
+
+def assert_beats_doing_nothing(model, **options):
+    """It must do better than its start, and than the same search on a blank image."""
+    errors = []
+    for image, truth, shift in shifted_starts():
+        start = truth.points + shift
+        seen, blind = (model.align(own, start=start, view=truth.view, **options) for own in (image, 0 * image))
+        errors.append([error_of(fit, truth) for fit in (seen, blind, replace(seen, points=start))])
+    seen, blind, start = np.mean(errors, axis=0)
+    assert seen < 0.9 * min(blind, start)
+
+
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_improves_on_a_shifted_start(model, car, method):
-    image, truth = car
-    assert error_of(model.align(image, start=truth.points + (9, 9), view=truth.view, method=method), truth) < (
-        20 if "_edge" in method else 11
-    )
+def test_every_method_improves_on_a_shifted_start(model, method):
+    assert_beats_doing_nothing(model, method=method)
     for picture in np.zeros((200, 300), np.uint8), np.random.default_rng(0).integers(0, 256, (200, 300), np.uint8):
         fit = model.align(picture, (25, 35, 250, 130), view="profile_right", method=method)
         assert np.isfinite(fit.points[model.landmarks("profile_right")]).all()
@@ -118,11 +134,8 @@ def test_every_method_improves_on_a_shifted_start(model, car, method):
 
 @pytest.mark.parametrize("regulariser", REGULARISERS)
 @pytest.mark.parametrize("observer", OBSERVERS)
-def test_every_observer_works_with_every_regulariser(model, car, observer, regulariser):
-    image, truth = car
-    assert (
-        error_of(model.align(image, truth.box, view=truth.view, observer=observer, regulariser=regulariser), truth) < 25
-    )
+def test_every_observer_works_with_every_regulariser(model, observer, regulariser):
+    assert_beats_doing_nothing(model, observer=observer, regulariser=regulariser)
 
 
 def test_layout_in_memory_changes_nothing(model, car):
@@ -161,6 +174,32 @@ def test_many_equals_a_loop_and_pickles_agree(model):
     assert model.align_many([], []) == []
     with pytest.raises(ValueError, match="one length"):
         model.align_many(images, [])
+
+
+def test_many_takes_one_image_corners_and_a_buffer_that_is_reused(model, car):
+    image, (x, y, width, height) = car[0], car[1].box
+    for fit in model.align_many(image, [(x, y, x + width, y + height)] * 2, box_format="xyxy"):
+        np.testing.assert_allclose(fit.points, model.align(image, car[1].box).points, atol=1e-6)
+    buffer, photos = np.empty_like(image), [synthetic.photo(seed) for seed in range(3)]
+    filled = (np.copyto(buffer, own) or buffer for own, _ in photos)
+    for fit, (own, truth) in zip(model.align_many(filled, [truth.box for _, truth in photos]), photos, strict=True):
+        assert_same(fit, model.align(own, truth.box))
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_pickle_protocol(model, car, protocol):
+    copy, prior = pickle.loads(pickle.dumps((model, model.shape_model("front")), protocol))
+    fit = pickle.loads(pickle.dumps(copy.align(car[0], car[1].box), protocol))
+    assert_same(fit, model.align(car[0], car[1].box))
+    np.testing.assert_array_equal(prior.mean, model.shape_model("front").mean)
+    assert "left_mirror" in fit and "sail" not in fit
+
+
+def test_what_is_no_upright_car_scores_low(model, car):
+    (image, truth), (kite, points) = car, [own[0] for own in kites(1)]
+    x, y, width, height = truth.box
+    assert model.align(image[::-1], (x, len(image) - y - height, width, height)).score < 0.3
+    assert model.align(kite, (*points.min(axis=0), *np.ptp(points, axis=0))).score < 0.3
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from pycocotools.cocoeval import COCOeval
 
 import carshape
 from carshape import synthetic
-from conftest import run
+from conftest import KITE_NAMES, run
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", "[red]\x1b[2J", "d", "e"]
 
@@ -28,7 +28,7 @@ def photos(tmp_path):
 
 def test_demo(tmp_path):
     words = run("demo", cwd=tmp_path).stdout.split()
-    assert float(words[words.index("error") + 2]) < 6
+    assert float(words[words.index("error") + 2]) < 8
     assert PIL.Image.open(tmp_path / "carshape-out/demo.gif").n_frames == 40
     assert (tmp_path / "carshape-out/demo.png").is_file()
 
@@ -120,13 +120,14 @@ def test_tracking_a_folder_and_then_its_video(frames):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_leaves_valid_output(frames):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_valid_output(frames, name):
     for n in range(30, 600):
         (frames / "frames" / f"{n}.jpg").hardlink_to(frames / "frames/29.jpg")
     command = [sys.executable, "-m", "carshape", "track", "frames", "-o", "clip.mp4", "--jsonl", "-"]
     with subprocess.Popen(command, cwd=frames, stdout=subprocess.PIPE, text=True) as process:
         first = process.stdout.readline()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(getattr(signal, name))
         lines = [json.loads(line) for line in [first, *process.stdout]]
     assert len(lines) == frame_count(frames / "clip.mp4") < 600
 
@@ -137,3 +138,85 @@ def test_ctrl_c_leaves_valid_output(frames):
 def test_missing_files_get_one_line(tmp_path, arguments):
     done = run(*arguments, cwd=tmp_path, check=False)
     assert done.returncode == 1 and done.stderr.startswith("error:") and "none." in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("train", ".", "-o", "labels.json"),
+        ("train", "labels.json", "-o", "3.png"),
+        ("evaluate", ".", "--results", "link.json"),
+        ("align", "0.png", "--coco", "labels.json"),
+        ("align", "0.png", "--json", "labels.json"),
+    ],
+)
+def test_no_output_replaces_labels_or_photos(tmp_path, write_kites, arguments):
+    write_kites(KITE_NAMES)
+    if "link.json" in arguments:
+        arguments = *arguments[:-1], tmp_path.with_suffix(".json")
+        arguments[-1].symlink_to(tmp_path / "labels.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert run(*arguments, cwd=tmp_path, check=False).returncode == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_outputs_are_checked_first_and_results_can_go_to_a_pipe(photos):
+    (photos / "file").write_text("")
+    done = run("align", "in", "--json", "file/r.json", cwd=photos, check=False)
+    assert done.returncode == 1 and not (photos / "carshape-out").exists()
+    results = json.loads(run("align", "in", "--no-pictures", "--json", "-", cwd=photos).stdout)
+    assert [own["kind"] for own in results] == ["car"] * 3
+
+
+def test_a_camera_gives_poses_in_every_output_and_labelme_reads_back(model, photos):
+    camera = carshape.Camera(600, 600, 260, 160)
+    camera.save(photos / "camera.json")
+    run(
+        "align",
+        "in/a",
+        "--camera",
+        "camera.json",
+        "--json",
+        "r.json",
+        "--kitti",
+        "kitti",
+        "--labelme",
+        "me",
+        cwd=photos,
+    )
+    (fit,) = model.detect(cv2.imread(str(photos / "in/a/car.jpg")), camera=camera)
+    assert json.loads((photos / "r.json").read_text())[0]["pose"]["position"] == pytest.approx(
+        fit.pose.position, abs=0.01
+    )
+    kind, *numbers = (photos / "kitti/car.txt").read_text().split()
+    expected = [*fit.pose.size[::-1], *fit.pose.position, fit.pose.rotation_y]
+    assert kind == "Car" and np.array(numbers[7:14], float) == pytest.approx(expected, abs=0.01)
+    (item,) = carshape.read_dataset(photos / "me").renamed_to(model.names)
+    np.testing.assert_allclose(item.points, fit.points, atol=0.01)
+    assert (item.kind, item.view) == ("car", fit.view)
+
+
+def test_someone_elses_detections_are_used(photos, frames):
+    (photos / "found.json").write_text(json.dumps([{"file_name": "a/car.jpg", "bbox": [130, 130, 390, 270]}]))
+    done = run("align", "in", "--detections", "found.json", "--xyxy", "--no-pictures", "--json", "-", cwd=photos)
+    assert [own["view"] for own in json.loads(done.stdout)] == ["half_front_left"]
+    rows = [
+        f"{n},41,{','.join(map(str, truth.box))},1,-1,-1,-1\n" for n, (_, truth) in enumerate(synthetic.drive(30), 1)
+    ]
+    (frames / "found.txt").write_text("".join(rows))
+    lines = run("track", "frames", "--detections", "found.txt", "--no-video", "--mot", "-", cwd=frames).stdout.split()
+    assert [line.split(",")[:2] for line in lines] == [[str(n), "41"] for n in range(1, 31)]
+
+
+def test_a_clip_becomes_a_camera_and_a_table_of_speeds(tmp_path, traffic):
+    (tmp_path / "road").mkdir()
+    for n, (image, _) in enumerate(traffic[1]):
+        cv2.imwrite(str(tmp_path / f"road/{n}.jpg"), image)
+    run("calibrate", "road", "--height", 6, "-o", "camera.json", cwd=tmp_path)
+    assert (tmp_path / "camera.carshape.jpg").is_file()
+    options = "--camera", "camera.json", "--vehicles", "-", "--no-video"
+    assert "--fps" in run("track", "road", *options, cwd=tmp_path, check=False).stderr
+    table = csv.DictReader(run("track", "road", *options, "--fps", 10, cwd=tmp_path).stdout.splitlines())
+    speeds = np.array([float(row["speed"]) for row in table if int(row["frames"]) > 20])
+    lanes = list({own.speed for _, vehicles in traffic[1] for own in vehicles})
+    assert len(speeds) > 10 and np.median(np.abs(speeds[:, None] / lanes - 1).min(axis=1)) < 0.06

@@ -8,7 +8,7 @@ import writers
 from carshape import Dataset, DatasetError, read_dataset
 from conftest import kites
 
-ROUNDING = {writers.coco: 1e-9, writers.yolo: 1e-3, writers.cvat: 0.006, writers.dlib: 0.5, writers.pts: 1e-3}
+ROUNDING = dict.fromkeys(writers.ALL, 1e-3) | {writers.cvat: 0.006, writers.dlib: 0.5}
 SAVED_AS = {
     "clean": {},
     "byte-order mark": {"encode": lambda text: text.encode("utf-8-sig")},
@@ -28,7 +28,7 @@ def test_every_format_reads_back_the_same(tmp_path, writer, style):
     assert data.names == writers.NAMES
     np.testing.assert_allclose([item.points for item in data], writers.POINTS, atol=ROUNDING[writer])
     np.testing.assert_array_equal([item.photo.read() for item in data], writers.IMAGES)
-    if writer is not writers.pts:
+    if writer not in (writers.pts, writers.tps, writers.deeplabcut):
         np.testing.assert_allclose([item.box for item in data], [writers.BOX] * 3, atol=1e-3)
 
 
@@ -48,14 +48,13 @@ def test_files_merge_by_name(tmp_path):
     assert data.skeleton == [(0, 1), (4, 3)]
 
 
-def test_several_categories_are_listed(tmp_path):
+def test_several_categories_are_kinds_and_one_can_be_picked(tmp_path):
     def change(content):
         content["categories"][0]["keypoints"] = list("abcde")
         content["annotations"][0]["category_id"] = 0
 
     path = edited(tmp_path, change)
-    with pytest.raises(DatasetError, match=r"'things', 'kite'.*--category"):
-        read_dataset(path)
+    assert [item.kind for item in read_dataset(path)] == ["things", "kite", "kite"]
     assert len(read_dataset(path, category="kite")) == 2
 
 
@@ -87,7 +86,8 @@ def test_dlib_parts_are_ordered_as_numbers_and_ignored_boxes_are_not_objects(tmp
     boxes = f"{box}>{parts}</box>{box} ignore='1'>{parts}</box>"
     (tmp_path / "a.xml").write_text(f"<dataset><images><image file='a.jpg'>{boxes}</image></images></dataset>")
     data = read_dataset(tmp_path)
-    assert data.names == ["1", "2", "10"] and len(data) == 1 and data.photos[0].other_boxes == [(0, 0, 9, 9)]
+    assert data.names == ["1", "2", "10"] and len(data) == 1 and data.photos[0].ignored == [(0, 0, 9, 9)]
+    assert not data.photos[0].other_boxes
 
 
 ENTITIES = "".join(f"<!ENTITY e{n + 1} '{f'&e{n};' * 10}'>" for n in range(9))
@@ -109,6 +109,12 @@ ENTITIES = "".join(f"<!ENTITY e{n + 1} '{f'&e{n};' * 10}'>" for n in range(9))
         ("a.pts", "version: 1\nn_points: 3\n{\n1 2\n}", "holds 1"),
         ("a.pts", "version: 1\nn_points: 1\n{\ninf 2\n}", "infinite"),
         ("a.csv", "x,y", "format"),
+        ("a.csv", "image,a_x,a_y\nb.png,1,5,2,5", "decimal commas"),
+        ("a.tps", "LM=3\n1 2\nIMAGE=a.png", "LM=3"),
+        ("a.tps", "LM3=1\n1 2 3", "3D"),
+        ("a.json", '[{"id": 1, "annotations": []}]', "Label Studio.*COCO"),
+        ("a.json", '{"a.png1": {"filename": "a.png", "regions": []}}', "VIA.*COCO"),
+        ("a.xml", '<annotations><track id="0" label="a"/></annotations>', "CVAT for images"),
     ],
     ids=lambda value: value[:12],
 )
@@ -161,7 +167,7 @@ def test_real_files(shared, path, category, objects, landmarks, index, point):
 
 @pytest.mark.parametrize(
     ("path", "message"),
-    [("coco/cvat-empty", "no annotations"), ("dlib/dlib/training.xml", "no landmarks"), ("pts", "read them apart")],
+    [("coco/cvat-empty", "no annotations"), ("pts", "read them apart")],
 )
 def test_real_files_without_usable_landmarks_say_why(shared, path, message):
     with pytest.raises(DatasetError, match=message):

@@ -11,15 +11,18 @@ import cv2
 import numpy as np
 import pytest
 
+import carshape
 from carshape import synthetic
 from conftest import KITE_NAMES, ROOT, run
 
 EXAMPLES = {
     "01_one_photo.py": "filled in",
     "02_live_tracking.py": "car 1, half_front_left",
-    "03_behind_another_detector.py": "[nan nan] became",
-    "04_line_drawing.py": "was found within 1.",
+    "03_behind_another_detector.py": r"nan nan\] became",
+    "04_line_drawing.py": r"was found within 1\.",
     "06_many_machines.py": "8 cars in 8 photos",
+    "07_distance_to_the_car_ahead.py": r"ends 1[12]\.\d m away",
+    "08_angle_of_a_listing_photo.py": "from the rear left",
 }
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
@@ -32,9 +35,17 @@ def samples(page, language):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples(tmp_path, name):
-    assert EXAMPLES[name] in subprocess.check_output(
-        [sys.executable, ROOT / "examples" / name], cwd=tmp_path, text=True
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / name], cwd=tmp_path, text=True)
+    assert re.search(EXAMPLES[name], printed)
+
+
+def test_the_example_behind_a_real_detector(shared):
+    pytest.importorskip("trackers")
+    inputs = shared / "peers/yolox_nano.onnx", shared / "data/video/highway.mp4"
+    printed = subprocess.check_output(
+        [sys.executable, ROOT / "examples/09_behind_onnx_and_bytetrack.py", *inputs], text=True
     )
+    assert printed.count("car 0: ") > 20 and "back" in printed
 
 
 @pytest.fixture
@@ -64,7 +75,7 @@ def test_links_in_the_manual_lead_somewhere():
 
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
-def test_a_cpp_program_with_other_flags_matches_python(model, car, tmp_path):
+def test_a_cpp_program_with_other_flags_matches_python(model, car, traffic, tmp_path):
     package = Path(run("info", "--cmake-dir").stdout.strip())
     source = shutil.copytree(ROOT / "examples/05_cpp", tmp_path / "source")
     (source / "manual.cpp").write_text(samples(ROOT / "docs/cpp.md", "cpp")[0])
@@ -74,7 +85,7 @@ def test_a_cpp_program_with_other_flags_matches_python(model, car, tmp_path):
     subprocess.run(
         ["cmake", "-S", source, "-B", tmp_path, f"-Dcarshape_DIR={package}", f"-DCMAKE_CXX_FLAGS={flags}"], check=True
     )
-    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    subprocess.run(["cmake", "--build", tmp_path, "-j2"], check=True)
     grey = cv2.cvtColor(car[0], cv2.COLOR_BGR2GRAY)
     cv2.imwrite(str(tmp_path / "car.pgm"), grey)
     lines = subprocess.check_output([tmp_path / "find_cars", tmp_path / "car.pgm"], text=True).splitlines()
@@ -82,3 +93,13 @@ def test_a_cpp_program_with_other_flags_matches_python(model, car, tmp_path):
     assert len(lines) == 14
     for name, x, y in map(str.split, lines):
         np.testing.assert_allclose((float(x), float(y)), fit[name], atol=1e-6)
+
+    frames = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image, _ in traffic[1][:60]]
+    paths = [tmp_path / f"{n}.pgm" for n in range(len(frames))]
+    assert all(map(cv2.imwrite, map(str, paths), frames))
+    printed = subprocess.check_output([tmp_path / "traffic", "10", *paths], text=True).splitlines()
+    tracker = carshape.Tracker(model, camera=carshape.calibrate(model, frames))
+    found = [(n, fit) for n, frame in enumerate(frames) for fit in tracker.update(frame, n / 10)]
+    expected = [(n, fit.track_id, fit.pose.speed) for n, fit in found if fit.pose and fit.pose.speed is not None]
+    assert len(expected) > 100
+    np.testing.assert_allclose(np.loadtxt(printed), expected, atol=1e-5)

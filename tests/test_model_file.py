@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -13,10 +14,10 @@ CONTENT = Path(carshape.model.BUNDLED).read_bytes()
 def test_saving_gives_the_same_bytes(model, tmp_path):
     model.save(tmp_path / "ü" / "copy.model")
     assert (tmp_path / "ü" / "copy.model").read_bytes() == CONTENT
-    assert len(CONTENT) < 12e6
+    assert len(CONTENT) < 8e6
 
 
-@pytest.mark.parametrize(("version", "observer"), [(1, "both"), (2, "network"), (3, "network")])
+@pytest.mark.parametrize(("version", "observer"), [(1, "both"), (2, "network"), (3, "network"), (4, "network")])
 def test_an_older_file_opens_whole(tmp_path, version, observer):
     """Each file was saved by the release that wrote its version, after training narrow networks on kites."""
     path = Path(__file__).with_name(f"kite-version-{version}.model")
@@ -36,6 +37,15 @@ def test_an_older_file_opens_whole(tmp_path, version, observer):
         )
         for fit in old.align(image, box), old.align(image, box, observer="votes"), old.detect(image)[0]:
             assert np.linalg.norm(fit.points - points, axis=1).mean() < 2 and fit.inliers.all() and fit.score > 0.5
+
+
+@pytest.mark.parametrize("version", "1234")
+def test_an_older_file_gives_the_results_that_release_0_4_gave(version):
+    model, ((image,), (points,)) = carshape.load(Path(__file__).with_name(f"kite-version-{version}.model")), kites(1, 9)
+    box = np.r_[points.min(axis=0) + 4, np.ptp(points, axis=0)]
+    fits = model.align(image, box), model.align(image, box, method="bpsi"), model.detect(image)[0]
+    expected = json.loads(Path(__file__).with_name("kite-results.json").read_text())[version]
+    np.testing.assert_allclose([np.c_[fit.points, fit.confidence].ravel() for fit in fits], expected, atol=0.02)
 
 
 def flipped(place):

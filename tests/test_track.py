@@ -1,3 +1,6 @@
+from collections import Counter, defaultdict
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -136,3 +139,53 @@ def test_a_callers_boxes_start_tracks_once(model, car):
     assert error_of(fit, truth) < 5
     with pytest.raises(ValueError, match="box"):
         tracker.add(image, (0, 0, -1, 5))
+
+
+def test_traffic_keeps_its_ids_and_gets_its_speeds(model, traffic):
+    camera, scenes = traffic
+    tracker, owners, errors = carshape.Tracker(model, camera=camera), defaultdict(Counter), []
+    for n, (image, vehicles) in enumerate(scenes):
+        fits = tracker.update(image, n / 10)
+        for own in (own for own in vehicles if own.truth.box[2] > 60):
+            for fit in (fit for fit in fits if overlap(fit.box, own.truth.box) > 0.7):
+                owners[fit.track_id][own.id] += 1
+                errors += [fit.pose.speed / own.speed - 1] if fit.pose and fit.pose.speed else []
+    assert len(errors) > 200 and np.median(np.abs(errors)) < 0.04
+    assert all(len(seen) == 1 for seen in owners.values())
+    assert len(owners) < 1.15 * len({car for seen in owners.values() for car in seen})
+
+
+def test_the_callers_boxes_keep_their_order_and_their_ids(model):
+    tracker, unnamed = carshape.Tracker(model), carshape.Tracker(model)
+    for x in range(0, 60, 10):
+        picture, truths = scene((WHITE, 270, (160 + x, 205), 48), (BLUE, 90, (640 - x, 225), 55))
+        boxes = np.array([truth.box for truth in truths])
+        fits = tracker.update(picture, boxes=boxes[::-1], ids=[2**40, 0])
+        assert [fit.track_id for fit in fits] == [2**40, 0] and error_of(fits[1], truths[0]) < 8
+        corners = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]
+        assert [fit.track_id for fit in unnamed.update(picture, boxes=corners, box_format="xyxy")] == [1, 2]
+    with pytest.raises(ValueError, match="ids"):
+        tracker.update(picture, boxes=boxes, ids=[3, 3])
+
+
+def test_cars_that_appear_in_turn_at_one_spot_get_ids_of_their_own(model):
+    tracker, ids = carshape.Tracker(model), []
+    for car, azimuth in (BLUE, 40), (WHITE, 40), (replace(BLUE, colour=(30, 30, 190)), 220), (WHITE, 140):
+        picture, (truth,) = scene((car, azimuth, (400, 220), 55))
+        ids.append([id_at([f for f in tracker.update(picture) if f.score], truth) for _ in range(8)][-1])
+    assert None not in ids and len(set(ids)) == 4
+
+
+def test_a_car_parked_in_the_dark_does_not_outlast_white_frames(model, car):
+    tracker = carshape.Tracker(model)
+    assert all(tracker.update(car[0] // 4) for _ in range(12))
+    assert [tracker.update(np.full_like(car[0], 255)) for _ in range(20)][-1] == []
+
+
+def test_the_limit_of_tracks_holds_and_detection_has_none(model):
+    tile = cv2.resize(synthetic.photo(1, azimuth=40)[0][90:300, 90:430], (68, 42), interpolation=cv2.INTER_AREA)
+    crowd, tracker = np.tile(tile, (35, 32, 1)), carshape.Tracker(model, detect=False)
+    assert len(model.detect(crowd, min_size=40)) > 1050
+    with pytest.raises(ValueError, match="256"):
+        for n in range(257):
+            tracker.add(crowd, (n % 32 * 68 + 8, n // 32 * 42 + 8, 52, 28))

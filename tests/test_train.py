@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import carshape
-from carshape import Dataset, synthetic
+from carshape import Dataset, _core, synthetic
+from carshape.datasets import Outline
 from carshape.model import METHODS
+from carshape.training import networks
+from carshape.training.mirror import named_pairs, stated_pairs
 from carshape.training.plan import make_plan
-from carshape.training.scheme import mirror_pairs
+from carshape.training.progress import Progress
 from conftest import KITE_NAMES, kites
 
 
@@ -40,13 +43,26 @@ def test_a_trained_model_detects_and_has_every_method(trained):
     image = item.photo.read()
     assert np.linalg.norm(model.detect(image)[0].points - item.points, axis=1).mean() < 3
     for method in METHODS:
-        assert np.linalg.norm(model.align(image, item.box, method=method).points - item.points, axis=1).mean() < 25
+        found = model.align(image, start=item.points + (7, 7), method=method).points
+        assert np.linalg.norm(found - item.points, axis=1).mean() < 0.85 * np.hypot(7, 7), method
+
+
+def test_confidences_and_covariances_mean_what_they_say(trained):
+    report = carshape.evaluate(trained[1], kite_set(60, seed=3))
+    misses = np.concatenate([outcome.fit.points - outcome.item.points for outcome in report.outcomes])
+    precisions = np.linalg.inv(np.concatenate([outcome.fit.covariance for outcome in report.outcomes]))
+    assert 0.75 < np.mean(np.einsum("ni,nij,nj->n", misses, precisions, misses) < 4.605) < 0.999
+    item = report.outcomes[0].item
+    image = item.photo.read().copy()
+    cv2.circle(image, item.points[0].astype(int).tolist(), 30, (30, 160, 200), cv2.FILLED)
+    confidence = trained[1].align(image, item.box).confidence
+    assert confidence[0] < 0.5 < confidence[3]
 
 
 def test_the_seed_fixes_the_model_on_any_number_of_threads():
     data = kite_set(20)
     one, two, other = (
-        pickle.dumps(carshape.train(data, seed=seed, effort=0.02, threads=threads, progress=False))
+        pickle.dumps(carshape.train(data, seed=seed, effort=0.05, threads=threads, progress=False))
         for seed, threads in ((3, 1), (3, 3), (4, 2))
     )
     assert one == two != other
@@ -61,7 +77,7 @@ def test_a_model_trained_on_grey_ignores_colour():
 
 
 def test_objects_at_any_rotation():
-    model = carshape.train(kite_set(60, turn=np.pi), effort=0.6, progress=False)
+    model = carshape.train(kite_set(60, turn=np.pi), effort=0.6, papers=False, progress=False)
     assert carshape.evaluate(model, kite_set(40, seed=1, turn=np.pi)).median < 4
 
 
@@ -75,23 +91,23 @@ def test_few_and_many_landmarks(landmarks):
     assert carshape.evaluate(carshape.train(data, effort=0.08, progress=False), data).mean < 10
 
 
-def test_views_are_found_and_mirror_pairs_share_a_pattern():
+def test_views_are_found_and_mirror_pairs_share_a_view_model():
     data = synthetic.dataset(64)
     truth = [item.view for item in data]
     assert len(make_plan(data, 0).landmarks) == 5
     for item in data:
         item.view = None
     plan = make_plan(data, 0)
-    found = {(truth[data.items.index(sample.item)], plan.views[sample.view].pattern) for sample in plan.samples}
+    found = {(truth[data.items.index(sample.item)], plan.views[sample.view].view_model) for sample in plan.instances}
     assert len(found) == 8 and len({pattern for _, pattern in found}) == 5
 
 
-def test_only_views_that_mirror_themselves_have_middles():
+def test_only_views_that_mirror_themselves_have_midpoints():
     data = synthetic.dataset(16)
     plan = make_plan(data, 0)
     for view in plan.views:
-        names = [data.names[k] for k in plan.landmarks[view.pattern]]
-        pairs = [(names[a], names[b]) for a, b in plan.middles(view.pattern)]
+        names = [data.names[k] for k in plan.landmarks[view.view_model]]
+        pairs = [(names[a], names[b]) for a, b in plan.midpoints(view.view_model)]
         assert len(pairs) == (4 if view.name in ("front", "back") else 0)
         assert all(a.replace("left", "right") == b for a, b in pairs)
 
@@ -109,7 +125,7 @@ def test_only_views_that_mirror_themselves_have_middles():
     ],
 )
 def test_mirror_pairs_from_names(names, expected):
-    assert mirror_pairs(Dataset(names)) == expected
+    assert named_pairs(Dataset(names)) == expected
 
 
 def test_what_cannot_be_trained_on_is_refused():
@@ -127,7 +143,7 @@ def test_boxes_that_cannot_be_right_are_left_out_and_named():
     data[0].box, data[1].box = (900, 900, 100, 100), (0, 0, 2, 2)
     plan = make_plan(data, 0)
     assert [suspect.item for suspect in plan.suspects] == data.items[:2]
-    assert {sample.item for sample in plan.samples} == set(data.items[2:])
+    assert {sample.item for sample in plan.instances} == set(data.items[2:])
     with pytest.raises(carshape.DatasetError, match="outside the image"):
         make_plan(data[:6], 0)
 
@@ -140,4 +156,73 @@ def test_a_pair_on_the_wrong_sides_throughout_a_view_is_exchanged():
     data.items = [replace(back, points=crossed.copy()) for _ in range(12)]
     plan = make_plan(data, 0)
     assert "left_mirror and right_mirror" in plan.suspects[0].reason
-    np.testing.assert_array_equal(plan.samples[0].points, back.points)
+    np.testing.assert_array_equal(plan.instances[0].points, back.points)
+
+
+def test_a_second_kind_is_found_as_a_box_and_the_papers_can_be_left_out():
+    def scenes(count, seed):
+        data, random = kite_set(count, seed), np.random.default_rng(seed)
+        for photo in data.photos:
+            x, y = random.integers(4, 24), random.integers(120, 180)
+            cv2.circle(photo.pixels, (int(x) + 24, int(y) + 24), 22, (10, 10, 240), 5)
+            photo.other_boxes.append(Outline((float(x), float(y), 48, 48), "ring"))
+        return data
+
+    model, (photo,) = carshape.train(scenes(40, 0), effort=0.2, papers=False, progress=False), scenes(1, 5).photos
+    (ring,) = model.detect(photo.read(), kinds=["ring"])
+    assert model.kinds == ["object", "ring"] and ring.view is None and np.isnan(ring.points).all()
+    assert _core.overlap(ring.box, photo.other_boxes[0].box) > 0.6
+    with pytest.raises(ValueError, match="without the papers"):
+        model.align(photo.read(), ring.box, method="bpsi")
+
+
+def test_a_stopped_training_resumes_to_the_same_model(tmp_path, monkeypatch, capsys):
+    data, settings = kite_set(20), {"effort": 0.05, "papers": False}
+    whole, track = carshape.train(data, progress=False, **settings), Progress.track
+
+    def interrupted(self, steps, description):
+        for n, step in enumerate(track(self, steps, description)):
+            if "proposer" in description and n == 1:
+                raise KeyboardInterrupt
+            yield step
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Progress, "track", interrupted)
+        carshape.train(data, checkpoints=tmp_path, **settings)
+    assert pickle.dumps(carshape.train(data, checkpoints=tmp_path, **settings)) == pickle.dumps(whole)
+    assert "resumes" in capsys.readouterr().err
+
+
+def test_a_model_that_learnt_nothing_is_no_success(monkeypatch):
+    monkeypatch.setattr(
+        networks,
+        "_train",
+        lambda t, role, d, *_: t.install(role, t.learner(role, d.layers, d.window, _core.Course(1, 1, 1, 1, 1), None)),
+    )
+    with pytest.raises(carshape.DatasetError, match="no better than"):
+        carshape.train(kite_set(30), effort=0.02, papers=False, progress=False)
+
+
+def test_copies_of_a_photo_stay_on_one_side_of_the_split():
+    images, points = kites(30)
+    data = Dataset.from_arrays(images + [image.copy() for image in images], np.r_[points, points])
+    held_out = make_plan(data, 0).held_out
+    held = [item.photo in held_out for item in data]
+    assert any(held) and held[:30] == held[30:]
+
+
+def test_mirror_pairs_from_shapes_or_as_stated():
+    random, images = np.random.default_rng(0), kites(30)[0]
+    face = np.array([(-40, -30), (0, 0), (40, -30), (25, 40), (-25, 40), (0, 70)]) + 120.0
+    fish = np.array([(-70, 0), (-45, -12), (0, -35), (70, -25), (60, 20), (-10, 25)]) + 0.0
+    facing = np.where(np.arange(30)[:, None, None] % 2, (1, 1), (-1, 1))
+
+    def plan(shapes):
+        return make_plan(Dataset.from_arrays(images, shapes + random.normal(0, 1.5, (30, 6, 2))), 0)
+
+    assert plan(face).mirror == [2, 1, 0, 4, 3, 5]
+    assert [view.opposite for view in plan(fish * facing + 120).views] == [1, 0]
+    assert [view.opposite for view in plan(fish + 120).views] == [-1]
+    assert stated_pairs(list("abcd"), [("a", "c")]) == stated_pairs(list("abcd"), [(2, 0)]) == [2, 1, 0, 3]
+    with pytest.raises(ValueError, match="two opposites"):
+        stated_pairs(list("abcd"), [("a", "c"), ("a", "b")])

@@ -89,6 +89,50 @@ def pts(folder, names, _prefix):
     }
 
 
+def labelme(folder, names, prefix):
+    write_images(folder / "images", names)
+    files = {}
+    for name, points in zip(names, POINTS, strict=True):
+        marks = [(str(k), "point", [point]) for k, point in enumerate(points.tolist()) if not np.isnan(point[0])]
+        shapes = [
+            {"label": label, "shape_type": kind, "points": places, "group_id": 1}
+            for label, kind, places in [*marks, ("kite", "rectangle", [[240, 210], [40, 30]])]
+        ]
+        content = {"shapes": shapes, "imagePath": prefix + name, "imageWidth": 280, "imageHeight": 240}
+        files[f"{name[:-4]}.json"] = json.dumps(content, indent=1)
+    return files
+
+
+def _cells(points):
+    return ",".join("" if np.isnan(value) else f"{value:.4f}" for value in points.ravel())
+
+
+def deeplabcut(folder, names, prefix):
+    write_images(folder / "images", names)
+    heads = ["scorer" + ",me" * 10, "bodyparts" + "".join(f",{k},{k}" for k in NAMES), "coords" + ",x,y" * 5]
+    rows = [f"{prefix}{name},{_cells(points)}" for name, points in zip(names, POINTS, strict=True)]
+    return {"CollectedData_me.csv": "\n".join(heads + rows) + "\n"}
+
+
+def table(folder, names, prefix):
+    write_images(folder / "images", names)
+    head = "image,xmin,ymin,xmax,ymax" + "".join(f",x{k},y{k}" for k in NAMES)
+    rows = [f"{prefix}{name},40,30,240,210,{_cells(points)}" for name, points in zip(names, POINTS, strict=True)]
+    return {"points.csv": "\n".join([head, *rows]) + "\n"}
+
+
+def tps(folder, names, prefix):
+    write_images(folder / "images", names)
+    body = ""
+    for n, (name, points) in enumerate(zip(names, POINTS, strict=True)):
+        rows = "".join(f"{x:.4f} {y:.4f}\n" for x, y in np.nan_to_num(points * (1, -1) + (0, 240), nan=-1))
+        body += f"LM=5\n{rows}IMAGE={prefix}{name}\nID={n}\nSCALE=0.02\n"
+    return {"fish.tps": body}
+
+
+ALL = [coco, yolo, cvat, dlib, pts, labelme, deeplabcut, table, tps]
+
+
 def write(writer, folder, names=("a.png", "b.png", "c.png"), prefix="images/", encode=str.encode):
     """Returns the first label file."""
     files = writer(folder, names, prefix)

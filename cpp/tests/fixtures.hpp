@@ -25,9 +25,9 @@ inline bool exercise(const std::string& file, Random& random) {
     model.shape_model(options.view);
     model.align(image.view(), {10, 10, 70, 50}, options);
     model.align(image.view(), {10, 10, 70, 50});
-    Tracker tracker(model);
+    Tracker tracker(model, {.camera = Camera{90, 90, 48, 36, {}, 5, 20}});
     tracker.add(image.view(), {10, 10, 70, 50});
-    tracker.update(image.view());
+    tracker.update(image.view(), 0.1);
   } catch (const ModelError&) {
     return false;
   } catch (const std::invalid_argument&) {

@@ -128,10 +128,10 @@ TEST(Colours, GreyHasNoTintAndEachHueItsOwn) {
   Colours colours{16, std::vector<Colour>(16, {90, 90, 90, 255})};
   colours.cells[1] = {20, 20, 200, 0};
   colours.cells[2] = {200, 20, 20, 0};
-  const std::vector<Tint> tints = tints_of(colours);
-  EXPECT_EQ(tints[0], Tint{});
-  EXPECT_EQ(tints[1], (Tint{101, 0, 0, 0}));  // 127 * 180 / (180 + 0.15 * 300)
-  EXPECT_EQ(tints[2], (Tint{0, 0, 0, 101}));
+  const std::vector<Chroma> chroma = chroma_of(colours);
+  EXPECT_EQ(chroma[0], Chroma{});
+  EXPECT_EQ(chroma[1], (Chroma{101, 0, 0, 0}));  // 127 * 180 / (180 + 0.15 * 300)
+  EXPECT_EQ(chroma[2], (Chroma{0, 0, 0, 101}));
 }
 
 TEST(Warp, PanelsOfAHugeObjectMatchSingleWindows) {

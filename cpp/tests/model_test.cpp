@@ -3,9 +3,9 @@
 #include <cstring>
 #include <fstream>
 
+#include "align/align.hpp"
+#include "base/threads.hpp"
 #include "model/file.hpp"
-#include "search/align.hpp"
-#include "threads.hpp"
 #include "tiny_model.hpp"
 
 namespace carshape {
@@ -13,11 +13,11 @@ namespace {
 
 TEST(Threads, TrainingDoesNotDependOnThem) { EXPECT_EQ(tiny_model(1).to_bytes(), tiny_model(3).to_bytes()); }
 
-TEST(Threads, ATeamOutlivesAFailure) {
-  Team team(3, 3);
-  EXPECT_THROW(team.run(50, [](int i) { require(i % 7 != 6, "failed"); }), std::invalid_argument);
+TEST(Threads, APoolOutlivesAFailure) {
+  ThreadPool pool(3, 3);
+  EXPECT_THROW(pool.run(50, [](int i) { require(i % 7 != 6, "failed"); }), std::invalid_argument);
   std::vector<int> calls(50);
-  for (const int items : {50, 0, 20}) team.run(items, [&](int i) { ++calls[i]; });
+  for (const int items : {50, 0, 20}) pool.run(items, [&](int i) { ++calls[i]; });
   for (int i = 0; i < 50; ++i) EXPECT_EQ(calls[i], i < 20 ? 2 : 1);
 }
 
@@ -51,15 +51,16 @@ TEST(ModelFile, SurvivesDamagePastTheChecksum) {
 }
 
 TEST(Model, OnlyLandmarksThatShowAndAreSharpGetNoCloseLook) {
-  ModelData model = tiny_model(1).data();
+  LandmarkModel model = tiny_model(1).data().landmarks;
   const Grey image = noise_image({300, 220});
-  const LandmarkHead head(model.fine.network.window, model.fine.plan.maps.back());
+  const LandmarkHead head(model.fine.network.window, model.fine.schedule.maps.back());
   for (int k = 0; k < 3; ++k)
     model.fine.network.parameters.back().bias[head.channel(LandmarkHead::kVisible, k)] = k == 1 ? -900 : 900;
   for (const double variance : {0.0, 1e6}) {
-    model.sharp_variance = variance;
-    const std::vector<Clues> clues = align(model, image.view(), {40, 40, 230, 150}, {}, {.view = 0}).clues;
-    for (int k = 0; k < 3; ++k) EXPECT_EQ(clues[k][kVisibleClose] == clues[k][kVisible], variance > 0 && k != 1);
+    model.settings.sharp_variance = variance;
+    const std::vector<ConfidenceFeatures> features =
+        align(model, image.view(), {40, 40, 230, 150}, {.view = 0}).features;
+    for (int k = 0; k < 3; ++k) EXPECT_EQ(features[k][kVisibleClose] == features[k][kVisible], variance > 0 && k != 1);
   }
 }
 

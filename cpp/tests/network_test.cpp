@@ -3,7 +3,7 @@
 #include <map>
 
 #include "fixtures.hpp"
-#include "network/learner.hpp"
+#include "training/learner.hpp"
 
 namespace carshape {
 namespace {
@@ -38,14 +38,14 @@ TEST(Product, MatchesThreeLoops) {
   check_product<float, float>(kernels().multiply_floats, -50, 50, 50);
 }
 
-/// Small weights, which are modest too.
-Network random_network(Size window, std::vector<Layer> layers, bool modest) {
+/// Small weights, whose sums fit 16 bits.
+Network random_network(Size window, std::vector<Layer> layers, bool fits_16_bits) {
   Network network{window, 1, std::move(layers), {}, true};
   Random random(0);
-  for (const Plan::Step& step : Plan(network, window).steps) {
+  for (const Schedule::Step& step : Schedule(network, window).steps) {
     FixedParameters& own = network.parameters.emplace_back(
         FixedParameters{Buffer<std::int8_t>(step.weight_count), Buffer<std::int16_t>(step.bias_count),
-                        Buffer<float>(step.layer.channels, 0x1p-6F), modest});
+                        Buffer<float>(step.layer.channels, 0x1p-6F), fits_16_bits});
     for (std::int8_t& weight : own.weights) weight = static_cast<std::int8_t>(random.below(31) - 15);
     for (std::int16_t& bias : own.bias) bias = static_cast<std::int16_t>(random.below(600) - 100);
   }
@@ -53,10 +53,10 @@ Network random_network(Size window, std::vector<Layer> layers, bool modest) {
 }
 
 /// One layer's map from the earlier ones, the plain way.
-void plain_forward(const Network& network, const Plan& plan, int index, std::vector<int>& values) {
+void plain_forward(const Network& network, const Schedule& schedule, int index, std::vector<int>& values) {
   const Layer& layer = network.layers[index];
   const FixedParameters& own = network.parameters[index];
-  const MapLayout &in = plan.maps[layer.input], &out = plan.maps[index + 1];
+  const MapLayout &in = schedule.maps[layer.input], &out = schedule.maps[index + 1];
   const bool last = index + 1 == count(network.layers);
   for (int i = 0; i < out.cells() * out.channels; ++i) {
     const int c = i % out.channels, x = i / out.channels % out.columns, y = i / out.channels / out.columns;
@@ -69,7 +69,7 @@ void plain_forward(const Network& network, const Plan& plan, int index, std::vec
                     t % in.channels];
     }
     sum = sum * own.scales[c] + own.bias[layer.placed_bias ? i : c] / (last ? 1.0 : 16.0);
-    if (layer.skip >= 0) sum += values[plan.maps[layer.skip].place(x, y) + c];
+    if (layer.skip >= 0) sum += values[schedule.maps[layer.skip].place(x, y) + c];
     values[out.place(x, y) + c] = static_cast<int>(std::nearbyint(last ? sum : std::clamp(sum, 0.0, 127.0)));
   }
 }
@@ -79,21 +79,21 @@ TEST(Forward, MatchesPlainLoopsInTheCellsThatAreWanted) {
                                   {.input = 1, .channels = 32, .stride = 2},
                                   {.input = 2, .channels = 32, .skip = 2},
                                   {.input = 3, .kernel = 1, .rectify = false}};
-  for (const bool modest : {false, true}) {
-    const Network network = random_network({80, 48}, layers, modest);
-    const Plan plan = checked_plan(network);
+  for (const bool fits_16_bits : {false, true}) {
+    const Network network = random_network({80, 48}, layers, fits_16_bits);
+    const Schedule schedule = checked_schedule(network);
     const FeatureMap input = cell_features(noise_image(network.window));
-    std::vector<int> values(plan.maps.back().end());
+    std::vector<int> values(schedule.maps.back().end());
     for (int i = 0; i < count(input.values); ++i)
-      values[plan.maps[0].place(i / kLanes % input.columns, i / kLanes / input.columns) + i % kLanes] =
+      values[schedule.maps[0].place(i / kLanes % input.columns, i / kLanes / input.columns) + i % kLanes] =
           input.values[i] / 2;
-    for (int index = 0; index < count(layers); ++index) plain_forward(network, plan, index, values);
-    const MapLayout& map = plan.maps.back();
+    for (int index = 0; index < count(layers); ++index) plain_forward(network, schedule, index, values);
+    const MapLayout& map = schedule.maps.back();
     Random random(1);
     std::vector<std::uint8_t> some(map.cells());
     for (std::uint8_t& flag : some) flag = random.chance(0.4) ? 1 : 0;
     for (const std::vector<std::uint8_t>& wanted : {some, {}}) {
-      const Output output = forward(plan, network.parameters, 0, input, 0, wanted);
+      const Output output = forward(schedule, network, 0, input, 0, wanted);
       for (int cell = 0; cell < map.cells(); ++cell) {
         const int place = map.place(cell % map.columns, cell / map.columns);
         for (int c = place; c < place + map.channels; ++c)
@@ -103,61 +103,75 @@ TEST(Forward, MatchesPlainLoopsInTheCellsThatAreWanted) {
   }
 }
 
-/// Adds one 3 x 3 layer's gradients by its weights and by its input, the plain way.
-void plain_backward(const Plan& plan, int layer, const Buffer<std::int8_t>& hidden, const Buffer<float>& weights,
-                    std::vector<float>& flow, Buffer<float>& gradient) {
-  const MapLayout &in = plan.maps[layer], &out = plan.maps[layer + 1];
-  const int stride = plan.steps[layer].layer.stride;
-  for (int cell = 0; cell < out.cells(); ++cell) {
-    const int x = cell % out.columns, y = cell / out.columns;
-    for (int w = 0; w < count(weights); ++w) {
-      const int term = w / out.channels, tap = term / in.channels, to = out.place(x, y) + w % out.channels;
-      const int from = in.place(stride * x + tap % 3 - 1, stride * y + tap / 3 - 1) + term % in.channels;
-      if (layer + 1 < count(plan.steps) && hidden[to] == 0) continue;
-      gradient[w] += flow[to] * static_cast<float>(hidden[from]) / (1 << kHiddenBits);
+/// Adds one 3 x 3 layer's gradients by its parameters, its input and its skip, the plain way, for the second variant.
+void plain_backward(const Schedule& schedule, int index, const Output& output, const Buffer<float>& weights,
+                    std::vector<float>& flow, Tensors& gradient) {
+  const Schedule::Step& step = schedule.steps[index];
+  const Layer& layer = step.layer;
+  const MapLayout &in = schedule.maps[index], &out = schedule.maps[index + 1];
+  const int first = layer.own_weights ? step.weight_count : 0;
+  for (int i = 0; i < out.cells() * out.channels; ++i) {
+    const int c = i % out.channels, x = i / out.channels % out.columns, y = i / out.channels / out.columns;
+    const int to = out.place(x, y) + c;
+    if (index + 1 < count(schedule.steps) && output.hidden[to] == 0) continue;
+    gradient.bias[step.bias_count + (layer.placed_bias ? i : c)] += flow[to];
+    if (layer.skip > 0) flow[schedule.maps[layer.skip].place(x, y) + c] += flow[to];
+    for (int term = 0; term < 9 * in.channels; ++term) {
+      const int tap = term / in.channels, w = first + term * out.channels + c;
+      const int from = in.place(layer.stride * x + tap % 3 - 1, layer.stride * y + tap / 3 - 1) + term % in.channels;
+      gradient.weights[w] += flow[to] * static_cast<float>(output.hidden[from]) / (1 << kHiddenBits);
       flow[from] += flow[to] * weights[w];
     }
   }
 }
 
-TEST(Backward, MatchesPlainLoops) {
-  const Network network{
-      {32, 80}, 1, {{0, 32, 3, 2}, {1, 16, 3, 2}, {2, 48, 3, 1}, {3, 16, 3, 2}}, {}};  // 10, 5 and 3 rows
-  Backward backward(Plan(network, network.window));
-  const Plan& plan = backward.plan();
+double relative_miss(const Buffer<float>& found, const Buffer<float>& expected) {
+  double miss = 0, size = 0;
+  for (int i = 0; i < count(expected); ++i) {
+    miss += square(found[i] - expected[i]);
+    size += square(expected[i]);
+  }
+  return std::sqrt(miss / size);
+}
+
+TEST(Backward, MatchesPlainLoopsThroughSkipsBiasesAndVariants) {
+  const std::vector<Layer> layers{{.input = 0, .channels = 32, .stride = 2, .placed_bias = true},  // 10 rows
+                                  {.input = 1, .channels = 48, .stride = 2},
+                                  {.input = 2, .channels = 48, .skip = 2},
+                                  {.input = 3, .stride = 2, .own_weights = true}};
+  Backward backward(Schedule({{32, 80}, 2, layers, {}}, {32, 80}));
+  const Schedule& schedule = backward.schedule();
+  const int size = schedule.maps.back().end();
   Random random(0);
-  Buffer<std::int8_t> hidden(plan.maps.back().end());
-  for (std::int8_t& value : hidden) value = static_cast<std::int8_t>(std::max(0, random.below(200) - 80));
-  std::vector<float> flow(hidden.size());
-  for (int i = plan.maps.back().start; i < count(flow); ++i) flow[i] = static_cast<float>(random.normal());
+  Output output{Scratch<std::int16_t>(size), schedule.maps.back(), Scratch<std::int8_t>(size)};
+  for (int i = 0; i < size; ++i) output.hidden[i] = static_cast<std::int8_t>(std::max(0, random.below(200) - 80));
+  std::vector<float> flow(size);
+  for (int i = schedule.maps.back().start; i < size; ++i) flow[i] = static_cast<float>(random.normal());
   std::vector<Tensors> gradients;
   std::vector<Buffer<float>> weights;
-  for (const Plan::Step& step : plan.steps) {
-    gradients.push_back({Buffer<float>(step.weight_count), Buffer<float>(step.bias_count)});
-    for (float& weight : weights.emplace_back(step.weight_count)) weight = static_cast<float>(random.normal());
+  for (const Schedule::Step& step : schedule.steps) {
+    const int weight_count = (step.layer.own_weights ? 2 : 1) * step.weight_count;
+    gradients.push_back({Buffer<float>(weight_count), Buffer<float>(2UL * step.bias_count)});
+    for (float& weight : weights.emplace_back(weight_count)) weight = static_cast<float>(0.05 * random.normal());
     backward.set_weights(count(weights) - 1, weights.back());
   }
+  std::vector<Tensors> expected = gradients;
   const auto loss = [&](const Output& /*output*/, float* gradient) {
     std::ranges::copy(flow, gradient);
     return 0.0;
   };
-  backward.run({nullptr, plan.maps.back(), hidden.data()}, 0, loss, gradients);
+  backward.run(output, 1, loss, gradients);
   for (int layer = count(weights) - 1; layer >= 0; --layer) {
-    Buffer<float> expected(weights[layer].size());
-    plain_backward(plan, layer, hidden, weights[layer], flow, expected);
-    double miss = 0, size = 0;
-    for (int w = 0; w < count(expected); ++w) {
-      miss += square(gradients[layer].weights[w] - expected[w]);
-      size += square(expected[w]);
-    }
-    EXPECT_LT(miss, square(4.0 / kSmallByte) * size) << "layer " << layer;
+    plain_backward(schedule, layer, output, weights[layer], flow, expected[layer]);
+    EXPECT_LT(relative_miss(gradients[layer].weights, expected[layer].weights), 4.0 / kSmallByte) << "layer " << layer;
+    EXPECT_LT(relative_miss(gradients[layer].bias, expected[layer].bias), 4.0 / kSmallByte) << "layer " << layer;
   }
 }
 
 TEST(Learner, AnHeirWithALargerWindowAnswersLikeItsParent) {
   const auto learner = [](Size window, int kernel = 3) {
     const auto source = [window](Random& random) {
-      return Lesson{cell_features(noise_image(window, random.next())), 1, [](const Output& output, float* gradient) {
+      return Sample{cell_features(noise_image(window, random.next())), 1, [](const Output& output, float* gradient) {
                       const int middle = output.layout.columns / 2;
                       const double miss = Output::real(output.cell(middle, 0)[0]) - 3;
                       gradient[output.layout.place(middle, 0)] += static_cast<float>(miss);
@@ -166,34 +180,34 @@ TEST(Learner, AnHeirWithALargerWindowAnswersLikeItsParent) {
     };
     const std::vector<Layer> layers{{.input = 0, .kernel = kernel, .placed_bias = true},
                                     {.input = 1, .kernel = 1, .rectify = false, .own_weights = true}};
-    return Learner({window, 2, layers, {}}, source, 100, 8, window.width);
+    return Learner({window, 2, layers, {}}, source, {100, 8}, window.width);
   };
   Learner parent = learner({32, 16}), heir = learner({64, 32});
   EXPECT_GT(parent.advance(1, 1), 4);
   parent.advance(99, 1);
-  heir.inherit(parent);
+  heir.start_from(parent.network(), {{1, 1}, std::vector(2, multiples(kLanes, 1))});
   EXPECT_LT(heir.advance(1, 1), 0.2);
-  EXPECT_THROW(learner({32, 16}, 1).inherit(parent), std::invalid_argument);
+  EXPECT_THROW(learner({32, 16}, 1).start_from(parent.network(), {}), std::invalid_argument);
 }
 
 // The loss pushes every weight the same way, which is the worst case for their sums.
-TEST(Learner, KeepsItsWeightsModest) {
+TEST(Learner, KeepsItsSumsWithin16Bits) {
   const auto source = [](Random& random) {
-    return Lesson{cell_features(noise_image({16, 16}, random.next())), 0, [](const Output& output, float* gradient) {
+    return Sample{cell_features(noise_image({16, 16}, random.next())), 0, [](const Output& output, float* gradient) {
                     for (int c = 0; c < kLanes; ++c) gradient[output.layout.place(1, 1) + c] = c % 2 == 0 ? 1 : -1;
                     return 0.0;
                   }};
   };
-  Learner learner({{16, 16}, 1, {{.input = 0, .rectify = false}}, {}}, source, 60, 4, 0);
+  Learner learner({{16, 16}, 1, {{.input = 0, .rectify = false}}, {}}, source, {60, 4}, 0);
   learner.advance(60, 1);
   const FixedParameters& fixed = learner.network().parameters[0];
   std::map<std::tuple<int, int, bool>, int> sums;  // by run, half of a column's word, and sign
   for (int i = 0; i < count(fixed.weights); ++i) {
     const int word_row = kPerWord * kLanes;
-    sums[{i / word_row / kModestRun, i % word_row / 2, fixed.weights[i] > 0}] += 127 * std::abs(fixed.weights[i]);
+    sums[{i / word_row / kShortRun, i % word_row / 2, fixed.weights[i] > 0}] += 127 * std::abs(fixed.weights[i]);
   }
   const int largest = std::ranges::max_element(sums, {}, [](const auto& entry) { return entry.second; })->second;
-  EXPECT_TRUE(fixed.modest);
+  EXPECT_TRUE(fixed.fits_16_bits);
   EXPECT_LE(largest, INT16_MAX);
   EXPECT_GT(largest, 0.9 * INT16_MAX);
 }
@@ -207,7 +221,7 @@ TEST(Learner, LearnsAndSurvivesRounding) {
   };
   const auto source = [&](Random& random) {
     const int side = random.below(2), variant = random.below(2);
-    return Lesson{picture(side, random.next()), variant, [=](const Output& output, float* gradient) {
+    return Sample{picture(side, random.next()), variant, [=](const Output& output, float* gradient) {
                     const double miss = Output::real(output.cell(0, 0)[0]) - (side == variant ? 1 : -1);
                     gradient[output.layout.place(0, 0)] += static_cast<float>(miss);
                     return square(miss);
@@ -218,12 +232,12 @@ TEST(Learner, LearnsAndSurvivesRounding) {
                                   {.input = 1, .kernel = 1, .skip = 2},
                                   {.input = 3, .kernel = 0},
                                   {.input = 4, .kernel = 1, .rectify = false, .own_weights = true}};
-  Learner learner({{32, 16}, 2, layers, {}}, source, 150, 16, 0);
+  Learner learner({{32, 16}, 2, layers, {}}, source, {150, 16}, 0);
   learner.advance(150, 1);
   const Network& network = learner.network();
   for (int n = 0; n < 8; ++n) {
-    const auto output = forward(checked_plan(network), network.parameters, n % 2, picture(n / 4, n));
-    EXPECT_NEAR(output.real(output.cell(0, 0)[0]), n % 2 == n / 4 ? 1 : -1, 0.25);
+    const Output output = forward(checked_schedule(network), network, n % 2, picture(n / 4, n));
+    EXPECT_NEAR(Output::real(output.cell(0, 0)[0]), n % 2 == n / 4 ? 1 : -1, 0.25);
   }
 }
 
