@@ -1,8 +1,8 @@
 """Prints the benchmark tables as Markdown, with the peers timed in the same run.
 
 python bench/run.py                      # the tables of docs/benchmarks.md that need no training
-python bench/run.py robust_shape pgh     # the two papers' experiments
-python bench/run.py training horses      # these and scaling train, and take a while
+python bench/run.py robust_shape pgh     # with search_radius, the two papers' experiments
+python bench/run.py training horses      # these, adaptation and scaling train, and take a while
 python bench/run.py all --train-dlib     # everything; dlib's first training takes over an hour
 """
 
@@ -15,8 +15,8 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # every peer gets one thread too
 
-QUICK = ["alignment", "video", "parts", "breadth"]
-SLOW = ["robust_shape", "pgh", "training", "horses", "scaling"]
+QUICK = ["detection", "pose", "traffic", "alignment", "video", "parts", "breadth"]
+SLOW = ["robust_shape", "search_radius", "pgh", "adaptation", "training", "horses", "scaling"]
 
 
 def run(suite: str, options: argparse.Namespace) -> None:

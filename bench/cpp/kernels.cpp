@@ -3,8 +3,9 @@
 
 #include <cstring>
 
+#include "align/observers/votes.hpp"
 #include "carshape/carshape.hpp"
-#include "search/observers.hpp"
+#include "fit/fit.hpp"
 
 namespace carshape {
 namespace {
@@ -67,31 +68,31 @@ void colour_cells(benchmark::State& state) {
   const ImageView image(pixels.data(), 640, 480, 3L * 640, 3);
   const Points mesh = mesh_of(kWindow, Affine::similarity({2.1, 0.1}, {100, 100}));
   measure(state, "cells", area(kWindow.box()) / square(kCellStep),
-          [&] { return tints_of(sample_colours(image, mesh, kWindow)); });
+          [&] { return chroma_of(sample_colours(image, mesh, kWindow)); });
 }
 
 void hog_blocks(benchmark::State& state) {
   measure(state, "pixels", 640 * 480, [] { return hog::blocks(picture().view()); });
 }
 
-void network(benchmark::State& state, Stage ModelData::* member) {
-  const Stage& stage = model().data().*member;
-  const FeatureMap input = cell_features(warp(picture().view(), {}, stage.network.window));
+void network(benchmark::State& state, const Network& own) {
+  const Schedule schedule(own, own.window);
+  const FeatureMap input = window_features(picture().view(), {}, own.window, own.with_chroma);
   double products = 0;
-  for (const Plan::Step& step : stage.plan.steps) products += 1.0 * step.weight_count * count(step.rows);
-  measure(state, "products", products, [&] { return stage.run(input); });
+  for (const Schedule::Step& step : schedule.steps) products += 1.0 * step.weight_count * count(step.rows);
+  measure(state, "products", products, [&] { return forward(schedule, own, 0, input).values[0]; });
 }
 
 void forest_votes(benchmark::State& state) {
   const FeatureMap panel = cell_features(warp(picture().view(), {}, {kPanel, kPanel}));
-  const forest::Forest& voter = model().data().patterns[0].voters[0];
+  const forest::Forest& voter = model().data().landmarks.voters[0][0];
   const std::vector<int> offsets = panel.patch_offsets(kVoterSide, 1);
   measure(state, "tests", 9.0 * voter.trees * voter.depth,
           [&] { return cast_votes(voter, panel.values.data(), panel, offsets, {16, 16}); });
 }
 
 void forest_posteriors(benchmark::State& state) {
-  const forest::Forest& classifier = model().data().patterns[0].classifier;
+  const forest::Forest& classifier = model().data().landmarks.classifiers[0];
   Points centres;
   for (int i = 0; i < 1000; ++i) centres.push_back({0.6 * i, 0.4 * i});
   const std::vector<std::uint8_t> descriptors = hog::descriptors(picture().view(), centres);
@@ -135,23 +136,47 @@ void detect(benchmark::State& state) {
   measure(state, "pixels", 640 * 480, [] { return model().detect(picture().view()); });
 }
 
+void solid_fit(benchmark::State& state) {
+  const ModelData& data = model().data();
+  const Box box{150, 150, 320, 180};
+  const Alignment alignment = carshape::align(data.landmarks, picture().view(), box, {.view = 4});
+  const Evidence evidence = evidence_of(data.landmarks, alignment, box, picture().view());
+  measure(state, "fits", 1, [&] { return fit_solid(data.solids[0], evidence, nullptr); });
+}
+
+// Objects that are given as boxes, in frames that drift so that none is at rest.
+void track(benchmark::State& state) {
+  std::vector<Box> boxes;
+  for (int n = 0; n < state.range(0); ++n) boxes.push_back({10.0 + n % 10 * 60, 10.0 + (n - n % 10) * 4.5, 56, 40});
+  Tracker tracker(model(), {.camera = Camera{600, 600, 320, 240, {}, 6, 30}});
+  int frame = 0;
+  measure(state, "objects", count(boxes), [&] {
+    ++frame;
+    return tracker.update({picture().pixels.data() + frame % 16, 620, 480, 640}, boxes, {}, frame / 25.0);
+  });
+}
+
 BENCHMARK(floor_copy);
 BENCHMARK(floor_product);
 BENCHMARK(warp_window);
 BENCHMARK(hog_cells);
 BENCHMARK(colour_cells);
 BENCHMARK(hog_blocks);
-BENCHMARK_CAPTURE(network, coarse, &ModelData::coarse);
-BENCHMARK_CAPTURE(network, fine, &ModelData::fine);
-BENCHMARK_CAPTURE(network, close, &ModelData::close);
-BENCHMARK_CAPTURE(network, judge, &ModelData::judge);
+BENCHMARK_CAPTURE(network, coarse, model().data().landmarks.coarse.network);
+BENCHMARK_CAPTURE(network, small, model().data().landmarks.small.network);
+BENCHMARK_CAPTURE(network, fine, model().data().landmarks.fine.network);
+BENCHMARK_CAPTURE(network, close, model().data().landmarks.close.network);
+BENCHMARK_CAPTURE(network, proposer, model().data().detector.proposer);
+BENCHMARK_CAPTURE(network, verifier, model().data().detector.verifier.network);
 BENCHMARK(forest_votes);
 BENCHMARK(forest_posteriors);
 BENCHMARK(ransac);
 BENCHMARK(pgh_labels);
 BENCHMARK_CAPTURE(align, fast, Method::kFast);
 BENCHMARK_CAPTURE(align, robust, Method::kRobust);
+BENCHMARK(solid_fit);
 BENCHMARK(detect);
+BENCHMARK(track)->Arg(1)->Arg(10)->Arg(100);
 
 }  // namespace
 }  // namespace carshape

@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 
 import carshape
-from carshape._arguments import Floats
-from carshape.evaluation import scored_points
+from carshape._arguments import Floats, standard_scale
+from carshape.evaluation import auc
+from carshape.scoring import scored_points
 from suites import peer
 from suites.common import Call, Case, cases, duration, figure, medians, race, table
 
@@ -116,10 +117,17 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
             for o in given.outcomes + occluded.outcomes
         ]
     )
+    far = scored_points(occluded.outcomes)[0]
+    traces = np.concatenate(
+        [
+            np.trace(o.fit.covariance[np.isfinite(o.errors)], axis1=1, axis2=2) * standard_scale(o.item.box) ** 2
+            for o in occluded.outcomes
+        ]
+    )
     times = medians({"given": _calls(model, photos), "chosen": _calls(model, photos, view=False)})
     rows = {
         "`hidden_auc` on occluded": occluded.hidden_auc,
-        "`wrong_auc` on occluded": occluded.wrong_auc,
+        "The covariance's trace as a sign of points over 10 px off, AUC on occluded": auc(-traces, far > 10),
         "Seen and right, of points with confidence 0.85 to 0.95": float(np.mean((errors[band] <= 10) & ~covered[band])),
         "Labels inside the 90% ellipse": float(np.mean(misses < 4.605)),
         "View not given: `view_right`": chosen.view_right,
@@ -133,10 +141,10 @@ def _confidence(options: Namespace, model: carshape.Model, photos: list[Case]) -
 
 
 def _levels(options: Namespace) -> None:
-    """Each level needs its own process. The fastest of seven turns counts, since the machine's load varies."""
+    """Each level needs its own process. The fastest of three turns counts, since the machine's load varies."""
     model = os.path.abspath(options.model or carshape.model.BUNDLED)
     command, best = [sys.executable, "-m", "suites.alignment", options.data.resolve(), model], {}
-    for level in ("avx512", "avxvnni", "avx2", "baseline") * 7:
+    for level in ("avx512", "avxvnni", "avx2", "baseline") * 3:
         used, *times = subprocess.check_output(
             command, cwd=Path(__file__).parents[1], env=os.environ | {"CARSHAPE_CPU": level}, text=True
         ).split()

@@ -1,6 +1,9 @@
 """Timing, scoring and printing."""
 
+import json
+import runpy
 import time
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +15,8 @@ import numpy as np
 import carshape
 from carshape._arguments import Floats, Image, standard_scale
 from carshape.datasets import Item, Photo
-from carshape.evaluation import CAP, standard_errors
+from carshape.scoring import CAP, standard_errors
+from carshape.video import Source
 
 Call = Callable[[], Any]
 BUILD = Path(__file__).resolve().parents[2] / "build"
@@ -89,3 +93,35 @@ def figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Any, Any
 
     page = Figure(size, dpi=90, layout="constrained")
     return page, page.subplots(rows, columns, squeeze=False)
+
+
+class RoadSet:
+    """One of the road sets, with its own scorer."""
+
+    def __init__(self, options: Namespace, name: str) -> None:
+        self.path = options.data / f"road/{name}.json"
+        self.labels = json.loads(self.path.read_text())
+        self.scorer = runpy.run_path(str(options.data.parent / "score_road.py"))
+
+    @cached_property
+    def images(self) -> dict[int, Image]:
+        if (clip := self.path.with_suffix(".mp4")).exists():
+            return {frame.number + 1: frame.image for frame in Source(str(clip))}
+        return {own["id"]: carshape.read_image(self.path.parent / own["file_name"]) for own in self.labels["images"]}
+
+    @cached_property
+    def cameras(self) -> dict[int, carshape.Camera]:
+        return {own["id"]: carshape.Camera(*own["camera"]) for own in self.labels["images"] if "camera" in own}
+
+    def score(self, task: str, results: list[dict[str, Any]]) -> dict[str, Any]:
+        return self.scorer["score"](str(self.path), results, task)
+
+    def score_images(self, task: str, found: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
+        """`found` has each image's results, in order."""
+        return self.score(
+            task, [own | {"image_id": n} for n, group in zip(self.images, found, strict=True) for own in group]
+        )
+
+
+def entries(fits: list[carshape.Fit]) -> list[dict[str, Any]]:
+    return [{"bbox": fit.box, "score": fit.score, "kind": fit.kind, "track_id": fit.track_id} for fit in fits]

@@ -1,4 +1,4 @@
-"""dlib's shape predictor and HOG detector."""
+"""dlib's shape predictor."""
 
 import pickle
 from argparse import Namespace
@@ -12,8 +12,8 @@ from carshape import shape
 from carshape._arguments import Floats, Image, Numbers
 from carshape._files import write
 from carshape.datasets import Dataset, read_dataset
-from carshape.training.scheme import mirror_pairs
-from suites.common import BUILD, Call, Case, cases_of, empty_photos
+from carshape.training.mirror import named_pairs
+from suites.common import BUILD, Call, Case, cases_of
 
 Example = tuple[Image, Numbers, Floats]
 TUNED = {
@@ -41,7 +41,7 @@ class Predictor:
 
     def __init__(self, scheme: Dataset, training: Sequence[Case], *, tuned: bool, brief: bool = False) -> None:
         """A `brief` one is of the full size, and so as fast, but is not accurate."""
-        self.mirror, self.views = mirror_pairs(scheme), {}
+        self.mirror, self.views = named_pairs(scheme), {}
         options, random = dlib.shape_predictor_training_options(), np.random.default_rng(0)
         for name, value in (TUNED if tuned else {}).items():
             setattr(options, name, value)
@@ -90,28 +90,6 @@ class Predictor:
         return self._mirrored(case.grey, case.item.box, points)[2] if "right" in case.item.view else points
 
 
-class Detector:
-    """Eight filters, one for each view, learnt from the cars of the most usual proportions and from car-free photos."""
-
-    def __init__(self, cars: Dataset, streets: Dataset, *, brief: bool) -> None:
-        settings, self.filters = dlib.simple_object_detector_training_options(), []
-        settings.num_threads, settings.C, settings.epsilon, settings.upsample_limit = 1, 20, 0.1 if brief else 0.01, 0
-        empty = [] if brief else [photo.read(grey=True) for photo in empty_photos(streets)]
-        for view in sorted({item.view for item in cars}):
-            own = [item for item in cars if item.view == view]
-            usual = np.median([item.box[2] / item.box[3] for item in own])
-            own = sorted(own, key=lambda item: abs(item.box[2] / item.box[3] - usual))[: 8 if brief else 300]
-            images, boxes = [item.photo.read(grey=True) for item in own], [[rectangle(item.box)] for item in own]
-            self.filters.append(dlib.train_simple_object_detector(images + empty, boxes + [[]] * len(empty), settings))
-
-    def __call__(self, image: Image, threshold: float = 0) -> list[dict[str, object]]:
-        boxes, scores, _ = dlib.fhog_object_detector.run_multiple(self.filters, image, 0, threshold)
-        return [
-            {"bbox": [box.left(), box.top(), box.width(), box.height()], "score": score}
-            for box, score in zip(boxes, scores, strict=True)
-        ]
-
-
 def _kept(name: str, brief: bool, train: Callable[[], Any]) -> Any:
     """Kept under build/, since a full training takes up to most of an hour. Delete the file to train afresh."""
     path = BUILD / f"dlib-{name}{'-brief' if brief else ''}.pickle"
@@ -122,11 +100,6 @@ def _kept(name: str, brief: bool, train: Callable[[], Any]) -> Any:
 
 def predictor(name: str, data: Dataset, *, tuned: bool, brief: bool = False) -> Predictor:
     return _kept(name, brief, lambda: Predictor(data, cases_of(data), tuned=tuned, brief=brief))
-
-
-def car_detector(options: Namespace) -> Detector:
-    sets = (read_dataset(options.data / f"cars/{name}.json") for name in ("train", "street_train"))
-    return _kept("detector", not options.train_dlib, lambda: Detector(*sets, brief=not options.train_dlib))
 
 
 def for_cars(options: Namespace, kind: str) -> Predictor:

@@ -1,4 +1,4 @@
-"""The cost of training on the cars with default settings, and the errors that it reaches."""
+"""The cost of training the bundled model, and the errors that it reaches."""
 
 import os
 import subprocess
@@ -12,9 +12,11 @@ import carshape
 from suites.alignment import SETS
 from suites.common import duration, table
 
+_TRAINING_SETS = "cars/train", "cars/street_train", "road/dash_train", "road/city_train", "road/kitti_train"
+
 
 def run(options: Namespace) -> None:
-    labels = [options.data / f"cars/{name}.json" for name in ("train", "street_train")]
+    labels = [options.data / f"{name}.json" for name in _TRAINING_SETS]
     with tempfile.TemporaryDirectory() as folder:
         path, began = Path(folder) / "car.model", time.perf_counter()
         command = [sys.executable, "-m", "carshape", "train", *labels, "-o", path]

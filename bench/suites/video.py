@@ -1,7 +1,5 @@
-"""Detection beside dlib's HOG detector, and tracking."""
+"""Following one large car: its landmarks, its id, and how still it stays."""
 
-import json
-import runpy
 from argparse import Namespace
 from functools import partial
 
@@ -11,50 +9,9 @@ import numpy as np
 import carshape
 from carshape._arguments import Image
 from carshape._core import overlap
-from carshape.cli.video import open_source
-from carshape.datasets import Photo
-from suites.common import Case, cases, duration, empty_photos, medians, seconds, table
-from suites.peer import car_detector, for_cars
-
-
-def _detection(options: Namespace, model: carshape.Model) -> None:
-    labels, score = (
-        options.data / "cars/street_test.json",
-        runpy.run_path(str(options.data.parent / "score.py"))["score"],
-    )
-    data, detector = carshape.read_dataset(labels), car_detector(options)
-    images, greys = ({photo: photo.read(grey=grey) for photo in data.by_photo()} for grey in (False, True))
-    times = medians(
-        {
-            "ours": [partial(model.detect, image) for image in images.values()],
-            "dlib": [partial(detector, grey) for grey in greys.values()],
-        },
-        1,
-    )
-    empty, rows = empty_photos(data), []
-
-    def ours(photo: Photo, **settings: float) -> list[dict[str, object]]:
-        return [carshape.export.coco_result(fit) for fit in model.detect(images[photo], **settings)]
-
-    def theirs(photo: Photo, threshold: float) -> list[dict[str, object]]:
-        return [found | {"keypoints": [0] * 3 * len(data.names)} for found in detector(greys[photo], threshold)]
-
-    finders = {"default": ours, "0": partial(ours, threshold=0)}
-    if options.train_dlib:
-        finders |= {f"dlib's HOG detector, at {level}": partial(theirs, threshold=level) for level in (0, -1)}
-    for name, find in finders.items():
-        found = {photo: find(photo) for photo in images}
-        results = [result | {"image_id": photo.id} for photo, own in found.items() for result in own]
-        figures = score(str(labels), json.loads(json.dumps(results)), detect=True)
-        false_cars = 10 * sum(len(found[photo]) for photo in empty) / len(empty)
-        rows.append([name, figures["ap"], figures["ap_whole"], "" if "dlib" in name else figures["mean"], false_cars])
-    table(
-        "Detection on street_test",
-        ["Threshold", "`ap`", "`ap_whole`", "Landmark error", "False cars in ten car-free photos"],
-        rows,
-    )
-    own, peer = times.values()
-    print(f"\nMedian time {duration(own)}, dlib's HOG detector {duration(peer)}: {own / peer:.2f} of it.")
+from carshape.video import Source
+from suites.common import Case, cases, duration, medians, seconds, table
+from suites.peer import for_cars
 
 
 def _followed(model: carshape.Model, frames: list[Image], truths: dict[int, Case]) -> list[object]:
@@ -85,10 +42,13 @@ def _tracking(options: Namespace, model: carshape.Model) -> None:
         frames = [photo.read() for photo in data.photos]
         truths = {(n := data.photos.index(item.photo)): Case(item, frames[n]) for item in data}
         rows.append([f"{name}, 854 x 480", *_followed(model, frames, truths)])
+        if name == "drift-straight":
+            thinned = {n // 3: case for n, case in truths.items() if n % 3 == 0}
+            rows.append(["The same, every third frame", *_followed(model, frames[::3], thinned)])
         if predictor:
             error = np.mean([c.error(predictor.points(c)) for c in cases(options.data / f"video/{name}.json")])
             rows.append(["Tuned dlib, given a box and the view on every frame", float(error), *[""] * 4])
-    frames = list(open_source(str(options.data / "video/highway.mp4")).frames)
+    frames = [frame.image for frame in Source(str(options.data / "video/highway.mp4"))]
     rows.append(["highway, 1280 x 720", *_followed(model, frames, {})])
     table(
         "Tracking colour video, unaided",
@@ -133,5 +93,5 @@ def _costs(options: Namespace, model: carshape.Model) -> None:
 
 def run(options: Namespace) -> None:
     model = carshape.load(options.model)
-    for part in (_detection, _tracking, _costs):
+    for part in (_tracking, _costs):
         part(options, model)
