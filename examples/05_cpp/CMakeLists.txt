@@ -4,6 +4,8 @@ project(find_cars LANGUAGES CXX)
 
 find_package(carshape REQUIRED)
 
-add_executable(find_cars main.cpp)
-target_link_libraries(find_cars PRIVATE carshape::carshape)
-target_compile_definitions(find_cars PRIVATE MODEL_PATH="${carshape_MODEL}")
+foreach(program find_cars traffic)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE carshape::carshape)
+  target_compile_definitions(${program} PRIVATE MODEL_PATH="${carshape_MODEL}")
+endforeach()
