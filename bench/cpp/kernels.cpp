@@ -146,8 +146,8 @@ void solid_fit(benchmark::State& state) {
 
 // Objects that are given as boxes, in frames that drift so that none is at rest.
 void track(benchmark::State& state) {
-  std::vector<Box> boxes;
-  for (int n = 0; n < state.range(0); ++n) boxes.push_back({10.0 + n % 10 * 60, 10.0 + (n - n % 10) * 4.5, 56, 40});
+  std::vector<Box> boxes(state.range(0));
+  for (int n = 0; n < count(boxes); ++n) boxes[n] = {10.0 + n % 10 * 60, 10.0 + (n - n % 10) * 4.5, 56, 40};
   Tracker tracker(model(), {.camera = Camera{600, 600, 320, 240, {}, 6, 30}});
   int frame = 0;
   measure(state, "objects", count(boxes), [&] {

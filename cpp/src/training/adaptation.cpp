@@ -88,6 +88,7 @@ void extend_geometry(ViewModel& view_model, const ViewModel& old, const std::vec
   }
   // A few photos would make a narrow prior, so their new landmarks ride on shapes drawn from the old one.
   std::vector<Points> shapes;
+  shapes.reserve(kShapes);
   for (int n = 0; n < kShapes; ++n) shapes.push_back(continued(drawn_from(old.shape, random), real[n % count(real)]));
   view_model.shape = shape::learn(shapes, 0.99);
   view_model.anchors = continued(old.anchors, view_model.shape.mean);
