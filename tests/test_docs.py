@@ -40,7 +40,7 @@ def test_examples(tmp_path, name):
 
 
 def test_the_example_behind_a_real_detector(shared):
-    pytest.importorskip("trackers")
+    pytest.importorskip("onnxruntime")
     inputs = shared / "peers/yolox_nano.onnx", shared / "data/video/highway.mp4"
     printed = subprocess.check_output(
         [sys.executable, ROOT / "examples/09_behind_onnx_and_bytetrack.py", *inputs], text=True
@@ -96,7 +96,7 @@ def test_a_cpp_program_with_other_flags_matches_python(model, car, traffic, tmp_
 
     frames = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image, _ in traffic[1][:60]]
     paths = [tmp_path / f"{n}.pgm" for n in range(len(frames))]
-    assert all(map(cv2.imwrite, map(str, paths), frames))
+    assert all(map(cv2.imwrite, map(str, paths), frames, strict=True))
     printed = subprocess.check_output([tmp_path / "traffic", "10", *paths], text=True).splitlines()
     tracker = carshape.Tracker(model, camera=carshape.calibrate(model, frames))
     found = [(n, fit) for n, frame in enumerate(frames) for fit in tracker.update(frame, n / 10)]

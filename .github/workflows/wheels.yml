@@ -22,8 +22,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
-      - run: python -m pip install "cibuildwheel>=3.1,<4"
+          python-version-file: .python-version
+      - run: python -m pip install cibuildwheel
       - run: python -m cibuildwheel --output-dir wheels
       - uses: actions/upload-artifact@v4
         with:

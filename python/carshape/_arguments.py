@@ -4,25 +4,22 @@ import enum
 import operator
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
 from carshape import _core
 
-# As strings, because importing numpy.typing would slow the start.
-Image: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
-Floats: TypeAlias = "np.ndarray[Any, np.dtype[np.floating[Any]]]"
-Integers: TypeAlias = "np.ndarray[Any, np.dtype[np.integer[Any]]]"
-Flags: TypeAlias = "np.ndarray[Any, np.dtype[np.bool_]]"
-Numbers: TypeAlias = "Sequence[Any] | np.ndarray[Any, Any]"
-Box: TypeAlias = tuple[float, float, float, float]
-PathLike: TypeAlias = str | os.PathLike[str]
-
-_Choice = TypeVar("_Choice", bound=enum.Enum)
+type Image = np.ndarray[Any, np.dtype[np.uint8]]
+type Floats = np.ndarray[Any, np.dtype[np.floating[Any]]]
+type Integers = np.ndarray[Any, np.dtype[np.integer[Any]]]
+type Flags = np.ndarray[Any, np.dtype[np.bool_]]
+type Numbers = Sequence[Any] | np.ndarray[Any, Any]
+type Box = tuple[float, float, float, float]
+type PathLike = str | os.PathLike[str]
 
 
-def choice(name: str, value: str, choices: type[_Choice]) -> _Choice:
+def choice[Choice: enum.Enum](name: str, value: str, choices: type[Choice]) -> Choice:
     if isinstance(value, str) and value in choices.__members__:
         return choices[value]
     raise ValueError(f"{name} must be one of {', '.join(choices.__members__)}, not {value!r}")

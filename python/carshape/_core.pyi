@@ -1,13 +1,13 @@
 import enum
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 from carshape._arguments import Box, Flags, Floats, Image, Integers, Numbers
 
-Size: TypeAlias = tuple[int, int]
-Edges: TypeAlias = Numbers | Sequence[tuple[int, int]]
-FitRow: TypeAlias = tuple[Floats, Floats, Flags, Floats, int, Box, float, int, int, tuple[Any, ...] | None]
+type Size = tuple[int, int]
+type Edges = Numbers | Sequence[tuple[int, int]]
+type FitRow = tuple[Floats, Floats, Flags, Floats, int, Box, float, int, int, tuple[Any, ...] | None]
 
 STANDARD_DIAGONAL: float
 SMALL_DIAGONAL: float

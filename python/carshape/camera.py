@@ -49,7 +49,7 @@ class Camera:
         self._core.check()
 
     @functools.cached_property
-    def _core(self) -> "_core.Camera":
+    def _core(self) -> _core.Camera:
         width, height = self.image_size or (0, 0)
         return _core.Camera(
             self.fx,
@@ -69,7 +69,7 @@ class Camera:
         return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @classmethod
-    def load(cls, path: PathLike) -> "Camera":
+    def load(cls, path: PathLike) -> Camera:
         """From carshape's JSON, or a calibration file of OpenCV or ROS."""
         from carshape.camera_files import read_fields
 
@@ -85,7 +85,7 @@ class Camera:
 
         write(path, json.dumps(self.__getstate__(), indent=1) + "\n")
 
-    def for_image(self, width: int, height: int) -> "Camera":
+    def for_image(self, width: int, height: int) -> Camera:
         """This camera for a resized image. Raises ValueError if it cannot be that image's."""
         return replace(_from_core(self._core.for_image(width, height)), deviations=self.deviations)
 
@@ -106,7 +106,7 @@ class Camera:
         return np.reshape(self._core.road_axes(), (3, 3))
 
 
-def _from_core(core: "_core.Camera") -> Camera:
+def _from_core(core: _core.Camera) -> Camera:
     fx, fy, cx, cy, distortion, height, pitch, roll, columns, rows, scale = core.fields()
     return Camera(
         fx,
@@ -122,14 +122,14 @@ def _from_core(core: "_core.Camera") -> Camera:
     )
 
 
-def core_of(camera: Camera | None) -> "_core.Camera | None":
+def core_of(camera: Camera | None) -> _core.Camera | None:
     if camera is not None and not isinstance(camera, Camera):
         raise TypeError(f"camera must be a carshape.Camera, not {type(camera).__name__}")
     return camera._core if camera else None
 
 
 def calibrate(
-    model: "Model",
+    model: Model,
     frames: Iterable[Image],
     *,
     camera: Camera | None = None,
@@ -137,7 +137,7 @@ def calibrate(
     height: float | None = None,
     pitch: float | None = None,
     roll: float | None = None,
-    distance: "Numbers | None" = None,
+    distance: Numbers | None = None,
 ) -> Camera:
     """The focal length, height, pitch and roll of a camera, from the objects in its frames or stills.
 

@@ -35,21 +35,21 @@ class Pose(_Record):
     """(8, 2): the 3D box in the image, in the order of `corners`."""
     rotation: Floats = field(repr=False)
     """(3, 3): camera from object."""
-    position: "Floats | None" = None
+    position: Floats | None = None
     """(3,): the middle of the footprint."""
-    covariance: "Floats | None" = field(default=None, repr=False)
+    covariance: Floats | None = field(default=None, repr=False)
     """(3, 3), of the position."""
-    size: "Floats | None" = field(default=None, repr=False)
+    size: Floats | None = field(default=None, repr=False)
     """Length, width and height."""
-    points: "Floats | None" = field(default=None, repr=False)
+    points: Floats | None = field(default=None, repr=False)
     """(K, 3)."""
-    corners: "Floats | None" = field(default=None, repr=False)
+    corners: Floats | None = field(default=None, repr=False)
     """(8, 3): the footprint's front left, front right, back right and back left, then the top's."""
-    ground: "Floats | None" = field(default=None, repr=False)
+    ground: Floats | None = field(default=None, repr=False)
     """(2,): to the right of the camera's foot and ahead of it, where the camera has a height."""
     heading: float | None = field(default=None, repr=False)
     """Degrees on the road: 0 away from the camera, 90 to the right."""
-    velocity: "Floats | None" = field(default=None, repr=False)
+    velocity: Floats | None = field(default=None, repr=False)
     """(3,) in m/s relative to the camera, from a Tracker that is given times."""
 
     @property

@@ -24,7 +24,7 @@ _BATCH, _SLOW_BATCH, _BATCH_BYTES = 1024, 32, 64 << 20  # of align_many, between
 _NEED_SEGMENTS = _core.SEGMENT_READERS
 
 
-def load(path: PathLike | None = None) -> "Model":
+def load(path: PathLike | None = None) -> Model:
     """The model in a file, or else the bundled car model."""
     try:
         return Model(_core.Model.load(os.fspath(BUNDLED if path is None else path)))
@@ -66,7 +66,7 @@ def options_for(
 
 
 def _jobs(
-    images: "Iterable[Image] | Image", boxes: Iterable[Numbers], views: Iterable[str | None]
+    images: Iterable[Image] | Image, boxes: Iterable[Numbers], views: Iterable[str | None]
 ) -> Iterator[tuple[Image, Numbers, str | None]]:
     """A generator may fill one buffer again and again, so what it gives is copied."""
     one = isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4))
@@ -88,7 +88,7 @@ def _jobs(
 class Model:
     """Immutable, picklable and safe to share between threads. Make one with `load` or `train`."""
 
-    def __init__(self, core: _core.Model, summary: "Summary | None" = None) -> None:
+    def __init__(self, core: _core.Model, summary: Summary | None = None) -> None:
         self._core = core
         self._kinds = tuple(core.kinds())
         self._names = tuple(core.names())
@@ -116,17 +116,17 @@ class Model:
         return list(self._skeleton)
 
     @property
-    def summary(self) -> "Summary | None":
+    def summary(self) -> Summary | None:
         """The held-out error and the suspect labels, on a model that `train` has just returned."""
         return self._summary
 
     def align(
         self,
         image: Image,
-        box: "Numbers | None" = None,
+        box: Numbers | None = None,
         *,
         view: str | None = None,
-        start: "Fit | Numbers | None" = None,
+        start: Fit | Numbers | None = None,
         method: str = "robust",
         observer: str | None = None,
         regulariser: str | None = None,
@@ -164,7 +164,7 @@ class Model:
 
     def align_many(
         self,
-        images: "Iterable[Image] | Image",
+        images: Iterable[Image] | Image,
         boxes: Iterable[Numbers],
         *,
         views: Sequence[str | None] | None = None,
@@ -209,7 +209,7 @@ class Model:
             self._fit(row) for row in self._core.detect(image, self._detect_options(threshold, min_size, kinds, camera))
         ]
 
-    def mean_shape(self, kind: str | None = None) -> "Floats | None":
+    def mean_shape(self, kind: str | None = None) -> Floats | None:
         """(K, 3): a kind's usual landmarks in metres, from the middle of its footprint; None if it has no 3D shape."""
         return self._core.solid_points(0 if kind is None else self._kind_index(kind))
 
@@ -217,7 +217,7 @@ class Model:
         """The indices into `names` of the landmarks that a view has."""
         return self._core.landmarks(self._index(view))
 
-    def shape_model(self, view: str) -> "ShapeModel":
+    def shape_model(self, view: str) -> ShapeModel:
         """A view's shape model, over `landmarks(view)`."""
         from carshape.shape import ShapeModel
 
@@ -271,7 +271,7 @@ class Model:
             raise ValueError(f"view must be one of {', '.join(self._views)}, not {view!r}")
         return self._views.index(view)
 
-    def _fit(self, row: "_core.FitRow") -> Fit:
+    def _fit(self, row: _core.FitRow) -> Fit:
         points, confidence, inliers, covariance, view, box, score, track, kind, pose = row
         track_id = None if track < 0 else track
         return Fit(

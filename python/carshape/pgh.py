@@ -48,7 +48,7 @@ def merge_collinear(segments: Numbers, *, gap: float = 6, tolerance: float = 1.5
     return _core.merge_collinear(_segments(segments), gap, tolerance)
 
 
-def find_segments(image: Image, box: "Numbers | None" = None, *, sigma: float = 1) -> Floats:
+def find_segments(image: Image, box: Numbers | None = None, *, sigma: float = 1) -> Floats:
     """Canny, then `trace`. With a box, only the region around it is read, scaled to a diagonal of 282 px."""
     from carshape._opencv import cv2
 
@@ -104,7 +104,7 @@ class Model:
     def search(
         self,
         segments: Numbers,
-        start: "Numbers | None" = None,
+        start: Numbers | None = None,
         *,
         method: str = "robust",
         regulariser: str | None = None,
@@ -134,7 +134,7 @@ class Model:
 def train(
     shapes: Numbers,
     edges: Numbers,
-    scenes: "Iterable[Numbers] | None" = None,
+    scenes: Iterable[Numbers] | None = None,
     *,
     binning: Binning = DRAWINGS,
     labels: str = "discriminant",

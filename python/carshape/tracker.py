@@ -40,7 +40,7 @@ class Tracker:
         frame: Image,
         time: float | None = None,
         *,
-        boxes: "Numbers | None" = None,
+        boxes: Numbers | None = None,
         ids: Iterable[int] | None = None,
         box_format: str = "xywh",
     ) -> list[Fit]:

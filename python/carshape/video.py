@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import av
@@ -22,7 +21,6 @@ from carshape.images import SUFFIXES, read_image
 _USUAL_RATE = 25.0
 _TIMEOUT = 15  # seconds of silence from a stream
 _QUEUED = 4  # frames between two threads
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -33,9 +31,9 @@ class Frame:
     image: Image
 
 
-def _ahead(items: Iterator[_Item], stop: threading.Event) -> Iterator[_Item]:
+def _ahead[Item](items: Iterator[Item], stop: threading.Event) -> Iterator[Item]:
     """The same items, made on a thread of their own while the caller works. A stalled stream can be stopped."""
-    ready, done = queue.Queue[tuple[_Item] | BaseException | None](_QUEUED), threading.Event()
+    ready, done = queue.Queue[tuple[Item] | BaseException | None](_QUEUED), threading.Event()
 
     def make() -> None:
         try:

@@ -48,7 +48,7 @@ def _picture_paths(paths: list[Path], output: Path) -> list[Path]:
     return [output]
 
 
-def _boxes_of(paths: list[Path], file: Path, threshold: float, box_format: str) -> dict[Path, "carshape.interop.Boxes"]:
+def _boxes_of(paths: list[Path], file: Path, threshold: float, box_format: str) -> dict[Path, carshape.interop.Boxes]:
     """Entries name their photo by the end of its path, by the number that is its stem, or by its place from 1."""
     found = carshape.interop.read_detections(file, threshold, box_format)
     names = {
@@ -71,7 +71,7 @@ def _boxes_of(paths: list[Path], file: Path, threshold: float, box_format: str) 
 def _each_photo(
     paths: list[Path], work: Callable[[Path], PhotoFits | None], threads: int | None, stopped: Callable[[], bool]
 ) -> Iterator[PhotoFits]:
-    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(threads or os.process_cpu_count()) as pool:
         outcomes = pool.map(lambda path: None if stopped() else work(path), paths)
         with typer.progressbar(
             outcomes, len(paths), file=sys.stderr, hidden=len(paths) < 2 or not sys.stderr.isatty()

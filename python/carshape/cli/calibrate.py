@@ -18,7 +18,7 @@ MOST_FRAMES = 3000
 _LEAST_INTERVAL = 0.06  # seconds; frames that are nearer tell nothing new
 
 
-def images_of(source: "Source", failures: outputs.Failures, stop: threading.Event) -> Iterator[Image]:
+def images_of(source: Source, failures: outputs.Failures, stop: threading.Event) -> Iterator[Image]:
     last = -1.0
     for frame in source.until(stop):
         if isinstance(frame, ImageError):

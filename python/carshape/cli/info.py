@@ -26,7 +26,7 @@ def _describe_model(path: Path | None) -> None:
     say(f"{len(model.views)} views: {', '.join(f'{view} ({len(model.landmarks(view))})' for view in model.views)}")
 
 
-def _describe_labels(data: "Dataset") -> None:
+def _describe_labels(data: Dataset) -> None:
     from carshape.training.mirror import named_pairs
 
     outlines = data.outlines()
@@ -53,7 +53,7 @@ def _describe_labels(data: "Dataset") -> None:
         say(f"{labelled:10}{hidden:8}  {name}")
 
 
-def _draw_sheet(data: "Dataset", path: Path) -> None:
+def _draw_sheet(data: Dataset, path: Path) -> None:
     from carshape import drawing
     from carshape.images import write_image
 

@@ -90,7 +90,7 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
 
 
-def files_of(data: "Dataset") -> list[Path | None]:
+def files_of(data: Dataset) -> list[Path | None]:
     return [*data.files, *(photo.path for photo in data.photos)]
 
 

@@ -32,7 +32,7 @@ def _show(picture: Image) -> bool:
     return cv2.waitKey(1) not in (ord("q"), 27)
 
 
-def _camera(name: str | None, model: carshape.Model, video: "Source") -> carshape.Camera | None:
+def _camera(name: str | None, model: carshape.Model, video: Source) -> carshape.Camera | None:
     if name != "auto":
         return carshape.Camera.load(name) if name else None
     images = calibrate.images_of(video, outputs.Failures(), threading.Event())
@@ -44,14 +44,14 @@ def _camera(name: str | None, model: carshape.Model, video: "Source") -> carshap
 def _follower(
     tracker: carshape.Tracker,
     box: tuple[float, ...] | None,
-    given: "dict[str, carshape.interop.Boxes] | None",
+    given: dict[str, carshape.interop.Boxes] | None,
     box_format: str,
     timed: bool,
-) -> "Callable[[Frame], list[carshape.Fit]]":
+) -> Callable[[Frame], list[carshape.Fit]]:
     pending = [box] if box else []
     with_ids = any(number >= 0 for own in (given or {}).values() for number in own.ids)
 
-    def follow(frame: "Frame") -> list[carshape.Fit]:
+    def follow(frame: Frame) -> list[carshape.Fit]:
         seconds = frame.time if timed else None
         if given is not None:
             own = carshape.interop.inside(

@@ -45,7 +45,7 @@ class Photo:
     path: Path | None
     stated_size: tuple[int, int] | None = None
     id: int | str | None = None
-    pixels: "Image | None" = field(default=None, repr=False)
+    pixels: Image | None = field(default=None, repr=False)
     other_boxes: list[Outline] = field(default_factory=list)
     ignored: list[Box] = field(default_factory=list)
     """Regions, such as crowds, that are neither objects nor background."""
@@ -92,7 +92,7 @@ class Item:
         return labelled
 
 
-def checked_box(box: "Numbers | None") -> Box | None:
+def checked_box(box: Numbers | None) -> Box | None:
     """None for a box that tools write when they have none: absent, empty or of no area."""
     if box is None or not len(box):
         return None
@@ -155,8 +155,8 @@ class Dataset(Sequence[Item]):
     @overload
     def __getitem__(self, index: int) -> Item: ...
     @overload
-    def __getitem__(self, index: slice) -> "Dataset": ...
-    def __getitem__(self, index: int | slice) -> "Item | Dataset":
+    def __getitem__(self, index: slice) -> Dataset: ...
+    def __getitem__(self, index: int | slice) -> Item | Dataset:
         return self.subset(self.items[index]) if isinstance(index, slice) else self.items[index]
 
     def __repr__(self) -> str:
@@ -167,10 +167,10 @@ class Dataset(Sequence[Item]):
         photo: Photo,
         points: Numbers,
         *,
-        box: "Numbers | None" = None,
-        hidden: "Numbers | None" = None,
+        box: Numbers | None = None,
+        hidden: Numbers | None = None,
         view: str | None = None,
-        start_box: "Numbers | None" = None,
+        start_box: Numbers | None = None,
         id: int | str | None = None,
         kind: str = UNNAMED,
         azimuth: float | None = None,
@@ -190,7 +190,7 @@ class Dataset(Sequence[Item]):
         elif outline:
             photo.other_boxes.append(Outline(outline, kind, name))
 
-    def subset(self, items: Iterable[Item]) -> "Dataset":
+    def subset(self, items: Iterable[Item]) -> Dataset:
         """These items, with their photos and those that never had any. Items left out still count as objects."""
         kept = list(items)
         chosen, groups = set(kept), self.by_photo()
@@ -215,7 +215,7 @@ class Dataset(Sequence[Item]):
         """Every object of each photo, with landmarks or not."""
         return {photo: [item.outline for item in own] + photo.other_boxes for photo, own in self.by_photo().items()}
 
-    def without_absent_backgrounds(self) -> "Dataset":
+    def without_absent_backgrounds(self) -> Dataset:
         """Leaves out, with a note, the photos that have no landmarks and are not on disk."""
         absent = dict.fromkeys(
             p for p, items in self.by_photo().items() if not items and p.path and not p.path.is_file()
@@ -252,18 +252,18 @@ class Dataset(Sequence[Item]):
     @classmethod
     def from_arrays(
         cls,
-        images: "Sequence[Image | PathLike]",
+        images: Sequence[Image | PathLike],
         points: Numbers,
         *,
-        boxes: "Numbers | None" = None,
+        boxes: Numbers | None = None,
         names: Sequence[str] | None = None,
         views: Sequence[str | None] | None = None,
-        hidden: "Numbers | None" = None,
+        hidden: Numbers | None = None,
         skeleton: Iterable[Sequence[int]] = (),
         mirror: Sequence[int] | None = None,
         kinds: Sequence[str] | None = None,
         box_format: str = "xywh",
-    ) -> "Dataset":
+    ) -> Dataset:
         """One image or path and one (K, 2) shape for each object. Give the same image again for a second object."""
         shapes = floats("points", points, len(images), None if names is None else len(names), 2)
         for name, values in ("boxes", boxes), ("views", views), ("hidden", hidden), ("kinds", kinds):
@@ -287,7 +287,7 @@ class Dataset(Sequence[Item]):
         data.photos = list(photos.values())
         return data
 
-    def renamed_to(self, names: Sequence[str]) -> "Dataset":
+    def renamed_to(self, names: Sequence[str]) -> Dataset:
         """The same objects over another list of landmarks, matched by name."""
         if list(names) == self.names:
             return self

@@ -74,14 +74,14 @@ class Car:
     colour: Colour = (175, 110, 50)
 
     @classmethod
-    def random(cls, random: np.random.Generator) -> "Car":
+    def random(cls, random: np.random.Generator) -> Car:
         tall = random.uniform()
         hue = random.uniform(40, 220, 3) if random.uniform() < 0.5 else np.full(3, random.uniform(70, 235))
         sizes = random.uniform([1.95, 0.84, 0.44, 0.3, 0.15], [2.4, 0.93, 0.54, 0.34, 0.7]).tolist()
         belt = 0.9 + 0.18 * tall
         return cls(sizes[0], sizes[1], belt, belt + sizes[2], sizes[3] + 0.04 * tall, sizes[4], tuple(hue.tolist()))
 
-    def _body(self, turn: "float | Floats", height: "float | Floats") -> Floats:
+    def _body(self, turn: float | Floats, height: float | Floats) -> Floats:
         """The left half of the skin: `turn` runs from 0 at the nose to 1 at the tail, `height` from sill to belt."""
         angle, height = np.broadcast_arrays(np.pi * np.asarray(turn), height)
         x, y = np.sign(np.cos(angle)) * np.abs(np.cos(angle)) ** 0.22, np.abs(np.sin(angle)) ** 0.42
@@ -92,15 +92,15 @@ class Car:
             axis=-1,
         )
 
-    def _turn_at(self, x: "float | Floats") -> Floats:
+    def _turn_at(self, x: float | Floats) -> Floats:
         return np.asarray(np.arccos(np.sign(x) * np.abs(np.divide(x, self.half_length)) ** (1 / 0.22)) / np.pi)
 
-    def _side(self, x: "float | Floats", z: "float | Floats") -> Floats:
+    def _side(self, x: float | Floats, z: float | Floats) -> Floats:
         x, z = np.broadcast_arrays(x, z)
         y = self._body(self._turn_at(x), (z - _SILL) / (self.belt - _SILL))[..., 1]
         return np.stack([x, y, z], axis=-1)
 
-    def _cabin(self, along: "float | Floats", up: "float | Floats", across: "float | Floats" = 1) -> Floats:
+    def _cabin(self, along: float | Floats, up: float | Floats, across: float | Floats = 1) -> Floats:
         """`along` runs from the windscreen to the rear window, `up` from belt to roof, `across` from -1 to 1."""
         along, up, across = np.broadcast_arrays(along, up, across)
         front = 0.42 * self.half_length - 0.72 * up + 0.14 * (1 - across**2)

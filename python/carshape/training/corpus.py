@@ -46,7 +46,7 @@ class _Cut:
         corners = [self.points(np.array([[x, y], [x + width, y + height]])) for x, y, width, height in boxes]
         return [(*c.min(axis=0).tolist(), *np.ptp(c, axis=0).tolist()) for c in corners]
 
-    def mirrored(self) -> "_Cut":
+    def mirrored(self) -> _Cut:
         return _Cut(self.pixels[:, ::-1], self.scale * (-1, 1), self.shift * (-1, 1) + (self.pixels.shape[1] - 1, 0))
 
 

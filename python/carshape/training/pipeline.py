@@ -140,7 +140,7 @@ def train(
     progress: bool = True,
     papers: bool = True,
     checkpoints: PathLike | None = None,
-    size: "Numbers | None" = None,
+    size: Numbers | None = None,
     mirror: Iterable[Sequence[str | int]] | None = None,
 ) -> Model:
     """Learns a model, with its detector and every method, from labelled photos.

@@ -3,14 +3,12 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 from carshape.errors import printable
 
-_Step = TypeVar("_Step")
 _LOG_EVERY = 30  # seconds
 
 
@@ -31,7 +29,7 @@ class Progress:
     def say(self, text: str) -> None:
         self._console.print(printable(text))
 
-    def track(self, steps: Sequence[_Step], description: str) -> Iterator[_Step]:
+    def track[Step](self, steps: Sequence[Step], description: str) -> Iterator[Step]:
         if self._console.is_terminal:
             yield from track(steps, description, console=self._console, disable=self._console.quiet)
             return
