@@ -173,7 +173,7 @@ def draw_consensus(image: Image, observed: Numbers, fit: ShapeFit, edges: Iterab
     picture, points = colour_copy(image), floats("observed", observed, len(fit.points), 2)
     pairs, faint = np.array(list(edges), int).reshape(-1, 2), picture.copy()
     lines(faint, fit.hypotheses[:, pairs].reshape(-1, 2, 2), (200, 200, 200))
-    picture = picture // 2 + faint // 2
+    picture[:] = picture // 2 + faint // 2
     lines(picture, fit.points[pairs], SEEN, 2)
     for k in np.flatnonzero(np.isfinite(points).all(axis=1)):
         discs(picture, points[[k]], 6, BLACK if fit.inliers[k] else WHITE)

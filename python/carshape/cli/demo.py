@@ -74,7 +74,7 @@ def demo(
             ]
         )
     )
-    error = np.median([abs(found / true - 1) for found, true in medians.values()] or [np.nan])
+    error = np.median([float(abs(found / true - 1)) for found, true in medians.values()] or [np.nan])
     say(f"A median error of {100 * error:.1f} %, in {1000 * np.median(seconds):.1f} ms a frame.")
     write_image(output, pictures[-1])
     _save_clip(clip, pictures)

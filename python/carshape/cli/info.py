@@ -66,7 +66,7 @@ def _draw_sheet(data: Dataset, path: Path) -> None:
             image = photo.read()
         except ImageError:  # it has been named already
             continue
-        span = bounds(np.r_[[box[:2], np.add(box[:2], box[2:])], item.points if item else np.empty((0, 2))])
+        span = bounds(np.array([box[:2], np.add(box[:2], box[2:]), *(item.points if item else [])]))
         picture, scale, shift = drawing.close_up(image, span)
         drawing.rectangle(picture, (*(np.multiply(box[:2], scale) + shift), box[2] * scale, box[3] * scale))
         drawing.caption(picture, photo.path.name if photo.path else "", (0, picture.shape[0]), 0.4)

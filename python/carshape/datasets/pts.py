@@ -22,7 +22,8 @@ def _points(path: Path) -> Floats:
     if len(values) != 2 * count:
         raise DatasetError(f"it says n_points: {count}, but holds {len(values) / 2:g}")
     points = values.reshape(-1, 2)
-    return np.where((points == -1).all(axis=1, keepdims=True), np.nan, points - 1)  # they count from 1
+    points[(points == -1).all(axis=1)] = np.nan
+    return np.asarray(points - 1)  # they count from 1
 
 
 def read(files: list[Path]) -> Dataset:

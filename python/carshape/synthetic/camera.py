@@ -25,7 +25,7 @@ class Camera:
 
     @property
     def position(self) -> Floats:
-        return self.distance * self.backward + (0, 0, self.target_height)
+        return np.asarray(self.distance * self.backward + (0, 0, self.target_height))
 
     def project(self, points: Floats) -> Floats:
         back = self.backward

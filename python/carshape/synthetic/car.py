@@ -79,7 +79,8 @@ class Car:
         hue = random.uniform(40, 220, 3) if random.uniform() < 0.5 else np.full(3, random.uniform(70, 235))
         sizes = random.uniform([1.95, 0.84, 0.44, 0.3, 0.15], [2.4, 0.93, 0.54, 0.34, 0.7]).tolist()
         belt = 0.9 + 0.18 * tall
-        return cls(sizes[0], sizes[1], belt, belt + sizes[2], sizes[3] + 0.04 * tall, sizes[4], tuple(hue.tolist()))
+        blue, green, red = hue.tolist()
+        return cls(sizes[0], sizes[1], belt, belt + sizes[2], sizes[3] + 0.04 * tall, sizes[4], (blue, green, red))
 
     def _body(self, turn: float | Floats, height: float | Floats) -> Floats:
         """The left half of the skin: `turn` runs from 0 at the nose to 1 at the tail, `height` from sill to belt."""

@@ -22,7 +22,7 @@ class Instance:
 
     def standard(self) -> Floats:
         """Centred in its box, of unit diagonal, and mirrored."""
-        return in_box(self.points, self.item) * (-1 if self.mirrored else 1, 1)
+        return np.asarray(in_box(self.points, self.item) * (-1 if self.mirrored else 1, 1))
 
 
 def in_box(points: Floats, item: Item) -> Floats:

@@ -59,7 +59,7 @@ class Plan:
 
 
 def is_usable(points: Floats) -> bool:
-    return (~np.isnan(points[:, 0])).sum() >= 2 and max(bounds(points)[2:]) >= 1
+    return int(np.isfinite(points[:, 0]).sum()) >= 2 and max(bounds(points)[2:]) >= 1
 
 
 def _common_landmarks(instances: list[Instance]) -> Integers:
