@@ -148,6 +148,7 @@ void bind_training(py::module_& module) {
       .def("learn_shapes", &Trainer::learn_shapes, Release())
       .def("learner", &Trainer::learner, py::keep_alive<0, 1>())
       .def("install", &Trainer::install)
+      .def("favour_sharpest", &Trainer::favour_sharpest)
       .def("mine_hard_negatives", &Trainer::mine_hard_negatives, Release())
       .def("add_voter", &Trainer::add_voter, Release())
       .def("add_classifier", &Trainer::add_classifier)

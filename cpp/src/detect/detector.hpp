@@ -23,8 +23,9 @@ struct Verdict {
   std::vector<double> views, kinds;  // chances
 };
 
-/// A constant, the proposer's logit and the verifier's.
-using DetectionFeatures = std::array<double, 3>;
+/// A constant, the proposer's logit, the verifier's, and how far a better detection overlaps it.
+using DetectionFeatures = std::array<double, 4>;
+inline constexpr int kProposerLogit = 1, kCrowding = 3;
 
 struct Detection {
   int kind() const { return index_of_largest(kinds); }

@@ -18,6 +18,22 @@ void consult_landmarks(const ModelData& model, const Confirmation& confirmation,
   found.box = blend(found.box, alignment.box, confirmation.box_share * sigmoid(alignment.object[kVisible] - 1));
 }
 
+/// Parts of an object, and boxes that span it and more, overlap it too little to be suppressed. They lose some score.
+void weigh_crowding(const Detector& detector, double pitch, std::vector<Found>& best_first) {
+  BoxGrid better(pitch);
+  for (int n = 0; n < count(best_first); ++n) {
+    double& crowding = best_first[n].features[kCrowding];
+    better.first_near(best_first[n].box, [&](int k) {
+      crowding = std::max(crowding, sigmoid(best_first[k].logit) * overlap(best_first[k].box, best_first[n].box));
+      return false;
+    });
+    better.add(best_first[n].box, n);
+  }
+  for (Found& one : best_first) one.logit += std::min(detector.weights[kCrowding], 0.0) * one.features[kCrowding];
+  std::stable_sort(best_first.begin(), best_first.end(),
+                   [](const Found& a, const Found& b) { return a.logit > b.logit; });
+}
+
 }  // namespace
 
 void check(const DetectOptions& options, const ModelData& model) {
@@ -33,7 +49,8 @@ std::vector<Found> confirm(const ModelData& model, const ImageView& image, const
   constexpr double kCertain = 0.99;  // a detection that no other proposal of its object is worth verifying after
   const Detector& detector = model.detector;
   std::vector<Found> found;
-  BoxGrid certain(std::max(256.0, longer_side(extent(image)) / 64));
+  const double pitch = std::max(256.0, longer_side(extent(image)) / 64);
+  BoxGrid certain(pitch);
   for (const Proposal& proposal : proposals) {
     if (certain.first_near(proposal.box, [&](int k) { return detector.same_object(found[k].box, proposal.box); }) >= 0)
       continue;
@@ -47,8 +64,10 @@ std::vector<Found> confirm(const ModelData& model, const ImageView& image, const
     found.push_back(std::move(one));
   }
   suppress(found, [&](const Box& a, const Box& b) { return detector.same_object(a, b); });
+  weigh_crowding(detector, pitch, found);
   std::erase_if(found, [&](const Found& one) {
-    return !options.kinds.empty() && std::ranges::count(options.kinds, one.kind()) == 0;
+    const bool wanted = options.kinds.empty() || std::ranges::count(options.kinds, one.kind()) > 0;
+    return !wanted || sigmoid(one.logit) < options.threshold;
   });
   return found;
 }

@@ -3,11 +3,13 @@
 namespace carshape {
 namespace {
 
-constexpr double kWeakest = -2.6;  // a logit
+constexpr double kWeakest = -2.6;      // a logit
+constexpr double kCoarseMargin = 1.7;  // near its least size, a coarse level is less sure than the level before
 
-bool answers_for(const Tile& tile, const Box& box) {
+/// `margin` is how many times the tile's least size the box must be.
+bool answers_for(const Tile& tile, const Box& box, double margin) {
   const Box own = mapped(tile.image_from_window.inverse(), box);
-  return contains(tile.core, own.centre()) && longer_side(own) > 1.2 * tile.smallest &&
+  return contains(tile.core, own.centre()) && longer_side(own) > margin * tile.smallest &&
          1.2 * longer_side(own) < tile.largest;
 }
 
@@ -23,7 +25,8 @@ Sweep::Sweep(const Detector& detector, Size frame, double min_size) {
   const auto is_finest = [&](const Tile& tile) { return tile.image_from_window.scale() < 1.01 * step; };
   coarse_ = pyramid.tiles(frame, wanted, stride, Pyramid::kLargestTile);
   std::erase_if(coarse_, is_finest);
-  pyramid.largest_side = std::min(pyramid.largest_side, 1.5 * pyramid.level_ratio * pyramid.handover_side);
+  pyramid.largest_side =
+      std::min(pyramid.largest_side, 1.2 * kCoarseMargin * pyramid.level_ratio * pyramid.handover_side);
   pyramid.context = stride;
   const auto strip = [&](int pixels) {
     return round_up(static_cast<int>(pixels / step / kShares) + 1, stride) + 2 * stride;
@@ -47,9 +50,9 @@ std::vector<Proposal> Sweep::next(const Detector& detector, const ImageView& fra
 
 bool Sweep::covered(const Box& box) const {
   for (int i = share_; i < count(strips_); i += kShares) {
-    if (answers_for(strips_[i], box)) return true;
+    if (answers_for(strips_[i], box, 1.2)) return true;
   }
-  return std::ranges::any_of(coarse_, [&](const Tile& tile) { return answers_for(tile, box); });
+  return std::ranges::any_of(coarse_, [&](const Tile& tile) { return answers_for(tile, box, kCoarseMargin); });
 }
 
 }  // namespace carshape

@@ -5,13 +5,14 @@ namespace {
 
 // A candidate must overlap the prediction this much, or else be within its uncertainty and within reach.
 constexpr double kOverlap = 0.3, kWeakOverlap = 0.45, kWeakScore = 0.35;
-constexpr double kGate = 14, kReach = 1.1;  // a squared Mahalanobis distance; diagonals
+constexpr double kFall = 0.2, kFallenOverlap = 0.6;  // one that is far weaker than the track must fit it well
+constexpr double kGate = 14, kReach = 1.1;           // a squared Mahalanobis distance; diagonals
 // How much its look may change, in grey levels: a floor, a multiple of its usual change, and more for each second
 // unseen and for a box that misses the prediction.
 constexpr double kLeastChange = 7, kUsualChanges = 2.5, kChangeASecond = 25, kChangeOffBox = 40;
 constexpr double kFirstChange = 8, kMemory = 0.35;
-constexpr int kHitsToCoast = 4;
-constexpr double kScoreToCoast = 0.6;
+constexpr int kHitsToCoast = 6;
+constexpr double kScoreToCoast = 0.8;
 
 }  // namespace
 
@@ -20,6 +21,7 @@ Track::Track(const Candidate& first)
       last_(first),
       kinds_(first.kinds),
       score_(sigmoid(first.logit)),
+      logits_(first.logit),
       usual_change_(kFirstChange) {}
 
 void Track::predict(const Moment& now) {
@@ -47,24 +49,29 @@ double Track::affinity(const Moment& now, const Candidate& candidate) const {
   const double nearness = overlap(predicted, candidate.box), score = sigmoid(candidate.logit);
   const double surprise = motion_.surprise(candidate.box);
   const double growth = area(candidate.box) / area(predicted);
-  const bool near = score < kWeakScore || doubted_
+  const bool near = score < score_ - kFall ? nearness > kFallenOverlap
+                    : score < kWeakScore || doubted_
                         ? nearness > kWeakOverlap
                         : nearness > kOverlap || (surprise < kGate && growth > 0.45 && growth < 2.2);
   if (!near || !looks_like(now, candidate, std::max(nearness, 0.5))) return 0;
   const double likeness = 1 / (1 + last_.appearance.distance(candidate.appearance) / 20);
-  // Of two tracks that fit alike, one that is confirmed and in sight comes first.
-  return nearness + 0.6 * likeness + 0.2 * score + (id >= 0 ? 0.2 : 0) + (misses_ == 0 ? 0.1 : 0);
+  // Of two tracks that fit alike, one that is confirmed, strong and in sight comes first.
+  return nearness + 0.6 * likeness + 0.6 * score + (id >= 0 ? 0.2 + 0.4 * score_ : 0) + (misses_ == 0 ? 0.1 : 0);
 }
 
-Proposal Track::probe(const Moment& now, bool swept) const {
+Proposal Track::probe(const Moment& now, bool swept, double fading) const {
   const Detector& detector = now.model.detector;
   const Verdict verdict = detector.inspect(now.frame, box());
-  return {verdict.box, swept ? detector.weakest_proposal : last_.features[1], verdict.kinds};
+  return {
+      verdict.box,
+      swept ? detector.weakest_proposal : std::max(detector.weakest_proposal, last_.features[kProposerLogit] - fading),
+      verdict.kinds};
 }
 
 void Track::hit(const Candidate& candidate) {
   motion_.correct(candidate.box);
   if (misses_ == 0) usual_change_ += kMemory * (last_.appearance.distance(candidate.appearance) - usual_change_);
+  logits_ += candidate.logit;
   const double score = sigmoid(candidate.logit);
   score_ += std::max(kMemory, 1.0 / ++hits_) * (score - score_);
   for (int k = 0; k < count(kinds_); ++k) kinds_[k] += score * candidate.kinds[k];
@@ -72,6 +79,11 @@ void Track::hit(const Candidate& candidate) {
   misses_ = 0;
   unseen_ = 0;
   doubted_ = false;
+}
+
+double Track::evidence(double threshold) const {
+  const double least = std::clamp(threshold, 1e-3, 1 - 1e-3);
+  return logits_ - hits_ * std::log(least / (1 - least));
 }
 
 void Track::miss() {
@@ -93,10 +105,10 @@ void Track::rescale(const Affine& new_from_old) {
   if (figure_) figure_->rescale(new_from_old);
 }
 
-bool Track::may_coast(const Box& frame) const {
+bool Track::may_coast(const Box& frame, double seconds) const {
   constexpr double kEdge = 1.1;  // a box that would cross the frame's edge if it were this much larger is at it
   const bool at_edge = share_inside(scaled(last_.box, kEdge), frame) < 0.99 || share_inside(box(), frame) < 0.99;
-  return hits_ >= kHitsToCoast && score_ > kScoreToCoast && !doubted_ && !at_edge;
+  return hits_ >= kHitsToCoast && score_ > kScoreToCoast && !doubted_ && !at_edge && unseen_ <= seconds;
 }
 
 Fit Track::fit(const Moment& now) const {

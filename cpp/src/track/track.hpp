@@ -22,7 +22,12 @@ class Track {
   /// How well a candidate continues this track, or 0 if it cannot.
   double affinity(const Moment& now, const Candidate& candidate) const;
   /// Where the verifier is to look for it, if no candidate has turned up. `swept` says that the proposer saw nothing.
-  Proposal probe(const Moment& now, bool swept) const;
+  /// Else its last logit stands, less `fading`.
+  Proposal probe(const Moment& now, bool swept, double fading) const;
+  /// Whether the proposer gave its last detection, or gave none only because it had not looked there.
+  bool was_proposed(const Moment& now) const {
+    return last_.features[kProposerLogit] > now.model.detector.weakest_proposal;
+  }
   void hit(const Candidate& candidate);
   void miss();
   /// Brings its landmarks and pose up to a hit.
@@ -31,12 +36,15 @@ class Track {
   /// After a cut, only an object that looks just the same continues it.
   void doubt() { doubted_ = true; }
 
-  /// Whether its past is good enough to report it where it is predicted, and it has not just left the frame.
-  bool may_coast(const Box& frame) const;
+  /// Whether its past is good enough to report it where it is predicted, it has not just left the frame, and it was
+  /// seen within so many seconds.
+  bool may_coast(const Box& frame, double seconds) const;
   Fit fit(const Moment& now) const;
   Box box() const { return motion_.box(); }
   int kind() const { return index_of_largest(kinds_); }
   double score() const { return score_; }
+  /// The sum of its detections' logits, each less that of `threshold`.
+  double evidence(double threshold) const;
   int hits() const { return hits_; }
   int misses() const { return misses_; }
 
@@ -49,7 +57,7 @@ class Track {
   Candidate last_;
   std::optional<Figure> figure_;
   std::vector<double> kinds_;  // the sums of their chances over its life
-  double score_, usual_change_, unseen_ = 0;
+  double score_, logits_, usual_change_, unseen_ = 0;
   int hits_ = 1, misses_ = 0;
   bool doubted_ = false;
 };

@@ -13,7 +13,11 @@ namespace {
 constexpr double kUsualInterval = 1.0 / 25, kLongestInterval = 2;  // seconds; after a longer one, a new scene starts
 // As shares of the threshold, the scores that continue a track, that start one, and below which one is given up.
 constexpr double kToContinue = 0.2, kToStart = 0.6, kToKeep = 0.4;
-constexpr int kHitsToConfirm = 2, kHitsToGiveUp = 8;
+constexpr double kToReport = 0.9;
+// The evidence that confirms a track. More is asked of one that may be a part of another, or that spans another.
+constexpr double kEvidence = 2, kNestedEvidence = 8, kNested = 0.75;
+constexpr double kFading = 0.7;  // of the proposer's logit, in a frame in which it does not look at the track
+constexpr int kHitsToConfirm = 2, kHitsToGiveUp = 12;
 constexpr double kCrowded = 0.15;  // the share of a box that lies in another
 
 /// A grid of the frame's pixels that is as cheap to read whatever the frame's size.
@@ -162,11 +166,20 @@ class Tracker::State {
     return {now, first || cut};
   }
 
+  /// Whether a track is its own proposal, because the proposer saw it lately and has not looked there in this frame.
+  bool stands_in(const Moment& now, const Track& track) const {
+    return options_.detect && track.misses() == 0 && track.was_proposed(now) && !sweep_.covered(track.box()) &&
+           share_inside(track.box(), extent(now.frame)) > 0;
+  }
+
   std::vector<Candidate> search(const Moment& now, bool whole) {
     const Detector& detector = now.model.detector;
-    const std::vector<Proposal> proposals =
+    std::vector<Proposal> proposals =
         whole ? detector.propose(now.frame, options_.detection.min_size, detector.weakest_proposal)
               : sweep_.next(detector, now.frame);
+    for (const Track& track : tracks_) {
+      if (!whole && stands_in(now, track)) proposals.push_back(track.probe(now, false, kFading));
+    }
     std::vector<Candidate> candidates;
     for (Found& found : confirm(now.model, now.frame, proposals, {.threshold = kToContinue * threshold()}))
       candidates.emplace_back(std::move(found), now.frame);
@@ -197,10 +210,12 @@ class Tracker::State {
 
   /// Asks the verifier about a track that has no candidate. An object is harder to win back than to keep.
   void probe(const Moment& now, bool whole, Track& track, std::vector<Box>& taken) const {
-    if (share_inside(track.box(), extent(now.frame)) == 0) return track.miss();
+    if (share_inside(track.box(), extent(now.frame)) == 0 || (!whole && stands_in(now, track))) return track.miss();
     const bool swept = options_.detect && (whole || sweep_.covered(track.box()));
-    const double least = (track.misses() > 0 ? 1 : kToContinue) * threshold();
-    for (Found& found : confirm(now.model, now.frame, {track.probe(now, swept)}, {.threshold = least})) {
+    // The verifier alone, fed its own boxes, drifts onto anything, so it must be sure where the proposer saw nothing.
+    const double least = (track.misses() > 0 || options_.detect ? 1 : kToContinue) * threshold();
+    for (Found& found : confirm(now.model, now.frame, {track.probe(now, swept, options_.detect ? kFading : 0)},
+                                {.threshold = least})) {
       const Candidate candidate(std::move(found), now.frame);
       if (is_among(taken, candidate.box) || track.affinity(now, candidate) == 0) continue;
       taken.push_back(candidate.box);
@@ -246,17 +261,26 @@ class Tracker::State {
     return track.fit(now);
   }
 
+  bool is_proven(const Track& track) const {
+    const bool nested = std::ranges::any_of(tracks_, [&](const Track& other) {
+      return other.id >= 0 &&
+             std::max(share_inside(track.box(), other.box()), share_inside(other.box(), track.box())) > kNested;
+    });
+    return track.hits() >= kHitsToConfirm && track.evidence(threshold()) >= (nested ? kNestedEvidence : kEvidence);
+  }
+
   /// A new scene has no past to confirm its objects, so they are reported at once.
   std::vector<Fit> report(const Moment& now, bool new_scene) {
     const std::vector<int>& kinds = options_.detection.kinds;
     std::vector<Fit> fits;
     for (Track& track : tracks_) {
-      const bool confirmed =
-          track.id >= 0 || (track.score() >= threshold() && (new_scene || track.hits() >= kHitsToConfirm));
+      const bool confirmed = track.id >= 0 ? !options_.detect || track.score() >= kToReport * threshold()
+                             : new_scene   ? track.score() >= threshold()
+                                           : is_proven(track);
       if (!confirmed || (!kinds.empty() && std::ranges::count(kinds, track.kind()) == 0)) continue;
       if (track.misses() == 0) {
         fits.push_back(confirmed_fit(now, track));
-      } else if (track.may_coast(extent(now.frame))) {
+      } else if (track.may_coast(extent(now.frame), (options_.patience + 0.5) * kUsualInterval)) {
         fits.push_back(track.fit(now));
       }
     }

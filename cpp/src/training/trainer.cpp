@@ -153,6 +153,8 @@ void Trainer::install(Role role, const Learner& learner) {
   if (role == Role::kSmall) model_.landmarks.settings.small_diagonal = kSmallDiagonal;
 }
 
+void Trainer::favour_sharpest() { carshape::favour_sharpest(corpus_, count(model_.landmarks.view_models)); }
+
 void Trainer::mine_hard_negatives(int first, int end) {
   constexpr int kPerScene = 30;
   constexpr double kFaint = -5;  // the proposer has learnt these scenes, so even its faint suspicions are worth having

@@ -53,6 +53,8 @@ class Trainer {
   std::unique_ptr<Learner> learner(Role role, std::vector<Layer> trunk, Size window, const Course& course,
                                    std::optional<Role> parent) const;
   void install(Role role, const Learner& learner);
+  /// For a last stretch of training, in which coarse labels no longer blunt the fine and close networks.
+  void favour_sharpest();
   /// Keeps what the proposer takes for objects in some of the scenes.
   void mine_hard_negatives(int first, int end);
 

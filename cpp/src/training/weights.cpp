@@ -50,6 +50,11 @@ void rate_sharpness(std::vector<Example>& examples) {
   }
 }
 
+void favour_sharpest(Corpus& corpus, int view_models) {
+  corpus.by_sharpness =
+      balanced(corpus.examples, view_models, [](const Example& e) { return std::pow(e.sharpness, 5); });
+}
+
 void weigh(Corpus& corpus, int view_models, int kinds) {
   const std::vector<Example>& all = corpus.examples;
   corpus.by_sharpness = balanced(all, view_models, [](const Example& e) { return e.sharpness; });

@@ -14,4 +14,7 @@ void rate_sharpness(std::vector<Example>& examples);
 /// Fills the corpus's samplers of examples and of objects. Rare views and kinds are drawn more often than their share.
 void weigh(Corpus& corpus, int view_models, int kinds);
 
+/// Makes sharp_example() draw little but the very sharpest.
+void favour_sharpest(Corpus& corpus, int view_models);
+
 }  // namespace carshape

@@ -131,6 +131,14 @@ def designs(data: Dataset, plan: Plan, effort: float) -> dict[Role, Design]:
     return found
 
 
+def for_sharpening(own: dict[Role, Design]) -> dict[Role, Design]:
+    """A last stretch for the networks that look at large objects."""
+    return {
+        role: replace(own[role], steps=_steps(own[role].steps // 6, 1), parent=role, rate=0.3)
+        for role in (Role.fine, Role.close)
+    }
+
+
 def with_head_start(own: dict[Role, Design], start: Model) -> dict[Role, Design]:
     """For a new object: the trunks of another model, at a rate that does not wipe out what they know."""
     found = dict(own)

@@ -95,6 +95,9 @@ def _learn(
         loaded = corpus.load(trainer, data, plan, log)
         trainer.learn_shapes()
         networks.train_all(trainer, designs, loaded, plan, run)
+        if Role.small in designs:  # then the labels are of mixed sharpness
+            trainer.favour_sharpest()
+            networks.train_all(trainer, networks.for_sharpening(designs), loaded, plan, run)
         shapes = solids.learn(data, plan, size, run.seed, run.threads, log)
         for solid in shapes.values():
             trainer.set_solid(solid)
