@@ -109,7 +109,7 @@ def test_a_start_is_refined(model, car):
 @functools.cache
 def shifted_starts():
     photos = [synthetic.photo(seed, azimuth=azimuth) for seed, azimuth in enumerate((40, 90, 140, 315))]
-    return [(*photo, shift) for photo, shift in zip(photos, [(8, 8), (-8, 8), (8, -8), (-8, -8)], strict=True)]
+    return [(*photo, shift) for photo, shift in zip(photos, [(12, 12), (-12, 12), (12, -12), (-12, -12)], strict=True)]
 
 
 def assert_beats_doing_nothing(model, **options):

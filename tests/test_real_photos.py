@@ -16,11 +16,11 @@ def score(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "bound"), [("photos", 3.3), ("occluded", 5.7), ("street_test", 4.7), ("catalogue", 2.3)]
+    ("name", "bound"), [("photos", 3.2), ("occluded", 5.4), ("street_test", 4.1), ("catalogue", 2.3)]
 )
 def test_our_figures_are_the_scorers(shared, score, tmp_path, name, bound):
     labels = shared / f"data/cars/{name}.json"
-    ours = json.loads(run("evaluate", labels, "--json", "--results", tmp_path / "r.json").stdout)
+    ours = json.loads(run("evaluate", labels, "--no-detect", "--json", "--results", tmp_path / "r.json").stdout)
     assert ours == pytest.approx(score(labels, json.loads((tmp_path / "r.json").read_text())), abs=1e-3)
     assert ours["mean"] < bound
 
@@ -52,3 +52,24 @@ def test_a_real_car_keeps_its_id(model, shared):
         (fit,) = [fit for fit in tracker.update(item.photo.read()) if overlap(fit.box, item.box) > 0.6]
         ids.add(fit.track_id)
     assert len(ids) == 1
+
+
+@pytest.fixture(scope="module")
+def score_road(shared):
+    return runpy.run_path(str(shared / "score_road.py"))["score"]
+
+
+@pytest.mark.parametrize(("name", "bound"), [("dash_test", 0.76), ("high_test", 0.86), ("weather_test", 0.74)])
+def test_road_vehicles_are_found_and_evaluate_agrees_with_the_scorer(model, shared, score_road, name, bound):
+    labels = shared / f"data/road/{name}.json"
+    data = carshape.read_dataset(labels)
+    found = [(photo.id, fit) for photo in data.photos for fit in model.detect(photo.read(), threshold=0)]
+    ap = score_road(labels, [carshape.export.coco_result(fit, image_id=n) for n, fit in found], "detect")["ap"]
+    assert ap > bound and carshape.evaluate(model, data)["ap"] == pytest.approx(ap, abs=0.02)
+
+
+def test_real_traffic_keeps_its_ids(shared, score_road):
+    clip = shared / "data/road/clip_overpass.mp4"
+    lines = map(json.loads, run("track", clip, "--no-video", "--jsonl", "-").stdout.splitlines())
+    results = [own | {"image_id": line["frame"] + 1} for line in lines for own in line["objects"]]
+    assert score_road(clip.with_suffix(".json"), results, "track")["idf1"] > 0.88

@@ -39,8 +39,7 @@ def test_odd_sizes_hold_nothing(model, size):
 
 def test_a_car_is_found_across_the_tiles_of_a_large_photo(model, car):
     image, truth = car
-    large = np.full((2400, 3000, 3), 120, np.uint8)
-    large[1040:1360, 730:1250] = image
+    large = cv2.copyMakeBorder(image, 1040, 1040, 730, 1750, cv2.BORDER_REPLICATE)
     (fit,) = model.detect(large)
     assert overlap(fit.box, np.add(truth.box, (730, 1040, 0, 0))) > 0.6
     fit.points -= (730, 1040)

@@ -67,7 +67,8 @@ def test_a_phones_video_is_upright(tmp_path):
 def test_reading_goes_on_past_a_damaged_frame(tmp_path):
     content = bytearray(write_clip(tmp_path / "in.mkv", np.arange(20) / 25, "mjpeg").read_bytes())
     start = [n for n in range(len(content)) if content[n : n + 3] == b"\xff\xd8\xff"][8]
-    content[start : start + 200] = bytes(200)
+    end = content.index(b"\xff\xd9", start)
+    content[start:end] = bytes(end - start)
     (tmp_path / "in.mkv").write_bytes(content)
     done = run("track", "in.mkv", "--no-video", "--jsonl", "-", cwd=tmp_path, check=False)
     assert done.returncode == 1 and "damaged" in done.stderr and len(done.stdout.splitlines()) == 19
