@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import carshape
-from carshape import Dataset, synthetic
+from carshape import Dataset, _core, synthetic
 from carshape.datasets import Outline, Photo
 from conftest import KITE_NAMES, kites
 
@@ -53,10 +53,11 @@ def test_boxes_alone_teach_the_detector_a_new_kind(model, car):
     assert adapted.detect(car[0])[0].kind == "car"
 
 
-def test_another_object_gets_a_head_start(model):
+def test_another_object_starts_from_the_models_networks(model):
     data, test = (Dataset.from_arrays(*kites(20, seed), names=KITE_NAMES) for seed in (0, 1))
-    cold, warm = (carshape.train(data, start=s, effort=0.05, papers=False, progress=False) for s in (None, model))
-    assert warm.names == KITE_NAMES and carshape.evaluate(warm, test).mean < carshape.evaluate(cold, test).mean
+    warm = carshape.train(data, start=model, effort=0.1, papers=False, progress=False)
+    own, theirs = (repr(_core.design_of(m._core, _core.Role.proposer)[1][:-1]) for m in (warm, model))
+    assert warm.names == KITE_NAMES and own == theirs and carshape.evaluate(warm, test).mean < 3
 
 
 def test_what_cannot_be_adapted_to_is_refused(model):

@@ -12,12 +12,12 @@ namespace carshape {
 namespace {
 
 constexpr int kFewestObjects = 8;
-constexpr double kTilt = 1.5 * kDegree, kBumps = 0.015, kSway = 0.002;  // of a car; of the height; of the distance
+constexpr double kTilt = 1.5 * kDegree, kBumps = 0.03, kSway = 0.02;  // of a car; of the height; of the distance
 constexpr double kLean = 1;  // degrees: the deviation of the error in elevation that all fits share
 // The networks draw every shape towards the usual one, which favours long lenses. The headings have no such bias.
-constexpr double kShapeTrust = 0.1;
+constexpr double kShapeTrust = 0.05;
 // What no number of objects averages away: the model's own bias, and how cars differ between countries.
-constexpr double kFocalBias = 0.03, kScaleBias = 0.06, kAngleBias = 0.4;
+constexpr double kFocalBias = 0.05, kScaleBias = 0.06, kAngleBias = 0.4;
 constexpr double kWorstFocal = 0.25, kWorstHeight = 0.25, kWorstPitch = 5;  // deviations past which there is no answer
 
 struct Stance {
@@ -89,7 +89,7 @@ Eigen::VectorXd residuals(const std::vector<Object>& objects, const Plane& plane
 
 /// Most vehicles stand along one road or across it. A wrong focal length fans their headings out.
 double disorder(const std::vector<Object>& objects, const Plane& plane) {
-  constexpr double kSpread = 3 * kDegree, kAligned = 0.7, kQuarter = 90 * kDegree;
+  constexpr double kSpread = 2.5 * kDegree, kAligned = 0.7, kQuarter = 90 * kDegree;
   constexpr int kDirections = 180;
   const Matrix3d axes = axes_of(plane);
   const double peak = kAligned * kQuarter / (kSpread * std::sqrt(2 * std::numbers::pi));

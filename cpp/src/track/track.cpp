@@ -10,6 +10,7 @@ constexpr double kGate = 14, kReach = 1.1;           // a squared Mahalanobis di
 // How much its look may change, in grey levels: a floor, a multiple of its usual change, and more for each second
 // unseen and for a box that misses the prediction.
 constexpr double kLeastChange = 7, kUsualChanges = 2.5, kChangeASecond = 25, kChangeOffBox = 40;
+constexpr double kMostChangeUnseen = 45;
 constexpr double kFirstChange = 8, kMemory = 0.35;
 constexpr int kHitsToCoast = 6;
 constexpr double kScoreToCoast = 0.8;
@@ -40,7 +41,8 @@ bool Track::looks_like(const Moment& now, const Candidate& candidate, double nea
   const double allowed =
       kLeastChange + kUsualChanges * usual_change_ +
       (doubted_ ? 0 : kChangeASecond * std::min(1.0, unseen_ - now.seconds) + kChangeOffBox * (1 - nearness));
-  return last_.appearance.distance(candidate.appearance) < allowed;
+  return last_.appearance.distance(candidate.appearance) <
+         (misses_ > 0 ? std::min(allowed, kMostChangeUnseen) : allowed);
 }
 
 double Track::affinity(const Moment& now, const Candidate& candidate) const {

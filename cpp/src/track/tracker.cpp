@@ -18,7 +18,7 @@ constexpr double kToReport = 0.9;
 constexpr double kEvidence = 2, kNestedEvidence = 8, kNested = 0.75;
 constexpr double kFading = 0.7;  // of the proposer's logit, in a frame in which it does not look at the track
 constexpr int kHitsToConfirm = 2, kHitsToGiveUp = 12;
-constexpr double kCrowded = 0.15;  // the share of a box that lies in another
+constexpr double kCrowded = 0.15, kCovered = 0.4;  // the share of a box that lies in another
 
 /// A grid of the frame's pixels that is as cheap to read whatever the frame's size.
 ImageView sparse_view(ImageView frame) {
@@ -53,16 +53,10 @@ class Tracker::State {
   std::vector<Fit> update(const ImageView& frame, std::optional<double> time) {
     const auto [now, new_scene] = advance(frame, time);
     const std::vector<Candidate> candidates = options_.detect ? search(now, new_scene) : std::vector<Candidate>();
-    const std::vector<int> matches = assign(now, candidates);
     std::vector<Box> taken;
-    for (int t = 0; t < count(tracks_); ++t) {
-      if (matches[t] < 0) continue;
-      tracks_[t].hit(candidates[matches[t]]);
-      taken.push_back(candidates[matches[t]].box);
-    }
-    for (int t = 0; t < count(tracks_); ++t) {
-      if (matches[t] < 0) probe(now, new_scene, tracks_[t], taken);
-    }
+    std::array<std::vector<Track*>, 2> turns;  // those in sight choose first, so that no lost id takes their object
+    for (Track& track : tracks_) turns[track.misses() > 0 ? 1 : 0].push_back(&track);
+    for (const std::vector<Track*>& turn : turns) continue_tracks(now, new_scene, turn, candidates, taken);
     drop_lost(frame);
     for (const Candidate& candidate : candidates) {
       if (sigmoid(candidate.logit) >= kToStart * threshold() && !is_among(taken, candidate.box) && make_room())
@@ -78,7 +72,9 @@ class Tracker::State {
     std::vector<Candidate> candidates;
     candidates.reserve(boxes.size());
     for (const Box& box : boxes) candidates.push_back(given(now, box));
-    const std::vector<int> matches = ids.empty() ? assign(now, candidates) : by_id(ids);
+    std::vector<Track*> all(tracks_.size());
+    std::ranges::transform(tracks_, all.begin(), [](Track& track) { return &track; });
+    const std::vector<int> matches = ids.empty() ? assign(now, all, candidates, {}) : by_id(ids);
     std::vector<Fit> fits(boxes.size());
     std::vector<bool> matched(boxes.size());
     for (int t = 0; t < count(tracks_); ++t) {
@@ -186,13 +182,30 @@ class Tracker::State {
     return candidates;
   }
 
-  /// Each track's candidate, or -1.
-  std::vector<int> assign(const Moment& now, const std::vector<Candidate>& candidates) const {
+  /// Each track's candidate, or -1. None is given one that is `taken`.
+  std::vector<int> assign(const Moment& now, const std::vector<Track*>& tracks,
+                          const std::vector<Candidate>& candidates, const std::vector<Box>& taken) const {
     std::vector<double> affinities;
-    for (const Track& track : tracks_) {
-      for (const Candidate& candidate : candidates) affinities.push_back(track.affinity(now, candidate));
+    for (const Track* track : tracks) {
+      for (const Candidate& candidate : candidates) {
+        const double affinity = track->affinity(now, candidate);
+        affinities.push_back(affinity > 0 && is_among(taken, candidate.box) ? 0 : affinity);
+      }
     }
-    return best_assignment(affinities, count(tracks_), count(candidates));
+    return best_assignment(affinities, count(tracks), count(candidates));
+  }
+
+  void continue_tracks(const Moment& now, bool whole, const std::vector<Track*>& tracks,
+                       const std::vector<Candidate>& candidates, std::vector<Box>& taken) const {
+    const std::vector<int> matches = assign(now, tracks, candidates, taken);
+    for (int t = 0; t < count(tracks); ++t) {
+      if (matches[t] < 0) continue;
+      tracks[t]->hit(candidates[matches[t]]);
+      taken.push_back(candidates[matches[t]].box);
+    }
+    for (int t = 0; t < count(tracks); ++t) {
+      if (matches[t] < 0) probe(now, whole, *tracks[t], taken);
+    }
   }
 
   std::vector<int> by_id(const std::vector<std::int64_t>& ids) const {
@@ -224,9 +237,9 @@ class Tracker::State {
     track.miss();
   }
 
-  bool is_behind_another(const Track& track) const {
+  bool is_behind_another(const Track& track, double share = kCrowded) const {
     return std::ranges::any_of(tracks_, [&](const Track& other) {
-      return other.misses() == 0 && share_inside(track.box(), other.box()) > kCrowded;
+      return other.misses() == 0 && share_inside(track.box(), other.box()) > share;
     });
   }
 
@@ -280,7 +293,8 @@ class Tracker::State {
       if (!confirmed || (!kinds.empty() && std::ranges::count(kinds, track.kind()) == 0)) continue;
       if (track.misses() == 0) {
         fits.push_back(confirmed_fit(now, track));
-      } else if (track.may_coast(extent(now.frame), (options_.patience + 0.5) * kUsualInterval)) {
+      } else if (!is_behind_another(track, kCovered) &&
+                 track.may_coast(extent(now.frame), (options_.patience + 0.5) * kUsualInterval)) {
         fits.push_back(track.fit(now));
       }
     }

@@ -16,7 +16,7 @@ from carshape.cli.common import DEFAULT_OUTPUT, ModelOption
 from carshape.cli.outputs import check_outputs, say
 from carshape.errors import ModelError
 
-_RATE, _FRAMES, _SHOWN = 10, 120, 40
+_RATE, _FRAMES, _SHOWN, _LISTED = 10, 80, 40, 10
 
 
 def _save_clip(path: Path, pictures: list[Image]) -> None:
@@ -43,7 +43,7 @@ def demo(
     from carshape import drawing, synthetic
     from carshape.images import check_picture_name, write_image
 
-    loaded, clip, truth = carshape.load(model), output.with_suffix(".gif"), synthetic.road_camera(6, 17)
+    loaded, clip, truth = carshape.load(model), output.with_suffix(".gif"), synthetic.road_camera(6, 20)
     if loaded.names != synthetic.NAMES:
         raise ModelError("the demo shows cars, so it needs a model with the car's landmarks")
     check_outputs([model], [output, clip])
@@ -70,12 +70,14 @@ def demo(
         "\n".join(
             [
                 "Track   km/h   true",
-                *(f"{track:5} {found:6.1f} {true:6.1f}" for track, (found, true) in medians.items()),
+                *(f"{track:5} {found:6.1f} {true:6.1f}" for track, (found, true) in list(medians.items())[-_LISTED:]),
             ]
         )
     )
     error = np.median([float(abs(found / true - 1)) for found, true in medians.values()] or [np.nan])
-    say(f"A median error of {100 * error:.1f} %, in {1000 * np.median(seconds):.1f} ms a frame.")
+    say(
+        f"A median error of {100 * error:.1f} % over {len(medians)} cars, in {1000 * np.median(seconds):.1f} ms a frame."
+    )
     write_image(output, pictures[-1])
     _save_clip(clip, pictures)
     say(f"Picture: {output}. Clip: {clip}")

@@ -16,6 +16,7 @@ from carshape.scoring import detection_figures
 from carshape.training import corpus, networks
 from carshape.training.instances import Instance
 from carshape.training.mirror import named_pairs
+from carshape.training.networks import Change
 from carshape.training.plan import Plan, instances_of, is_usable
 from carshape.training.relabel import mean_in_box, relabel
 from carshape.training.run import Run
@@ -26,6 +27,7 @@ from carshape.training.views import View
 
 _FEWEST_PHOTOS, _HELD_OUT_SHARE = 5, 0.15
 _FEWEST_LABELS = 2  # of a new landmark, for a view to get it
+_FAR_OFF = 6  # standard px
 _FOUND_ENOUGH = 0.9  # a detector that finds this share of the labelled objects is left as it is
 
 
@@ -88,17 +90,26 @@ def _part(data: Dataset, plan: Plan, *, held: bool) -> Dataset:
     return replace(data, items=[item for item in data if (item.photo in plan.held_out) == held], photos=photos)
 
 
-def _roles(data: Dataset, plan: Plan, start: Model) -> list[Role]:
-    training = _part(data, plan, held=False)
+def _is_far_off(start: Model, training: Dataset) -> bool:
+    """Whether it misses some landmark as a rule, so that the labels must mean another place by it."""
+    errors = np.transpose([outcome.errors for outcome in evaluate(start, training).outcomes])
+    return any(np.nanmedian(own) > _FAR_OFF for own in errors if np.isfinite(own).sum() >= _FEWEST_PHOTOS)
+
+
+def _changes(data: Dataset, plan: Plan, start: Model) -> dict[Role, Change]:
+    training, changes = _part(data, plan, held=False), dict[Role, Change]()
     if not any(training.outlines().values()):
         raise DatasetError("the labels have no object to learn from")
-    weak = not data or plan.kinds != start.kinds or (detection_figures(start, training)["recall"] or 0) < _FOUND_ENOUGH
-    roles = [Role.proposer, Role.verifier] if weak else []
-    if not any(instance.item.photo not in plan.held_out for instance in plan.instances):
-        return roles
-    small = [math.hypot(*instance.item.box[2:]) < _core.SMALL_DIAGONAL for instance in plan.instances]
-    with_small = any(small) or data.names != start.names
-    return [*roles, Role.coarse, *([Role.small] if with_small else []), Role.fine, Role.close]
+    if plan.kinds != start.kinds:
+        changes = dict.fromkeys((Role.proposer, Role.verifier), Change.new_outputs)
+    elif not data or (detection_figures(start, training)["recall"] or 0) < _FOUND_ENOUGH:
+        changes = dict.fromkeys((Role.proposer, Role.verifier), Change.firm)
+    if all(instance.item.photo in plan.held_out for instance in plan.instances):
+        return changes
+    moved = data.names != start.names or _is_far_off(start, training)
+    small = moved or any(math.hypot(*s.item.box[2:]) < _core.SMALL_DIAGONAL for s in plan.instances)
+    roles = Role.coarse, *([Role.small] if small else []), Role.fine, Role.close
+    return changes | dict.fromkeys(roles, Change.new_outputs if moved else Change.slight)
 
 
 def _rehearse(data: Dataset, unlabelled: dict[Photo, list[Outline]], plan: Plan, start: Model) -> None:
@@ -113,9 +124,9 @@ def _rehearse(data: Dataset, unlabelled: dict[Photo, list[Outline]], plan: Plan,
         )
 
 
-def _figures(model: Model, held: Dataset, roles: list[Role]) -> dict[str, float]:
+def _figures(model: Model, held: Dataset, detector: bool) -> dict[str, float]:
     error = evaluate(model, held).mean if held else None
-    ap = detection_figures(model, held)["ap"] if Role.proposer in roles else None
+    ap = detection_figures(model, held)["ap"] if detector else None
     return {name: value for name, value in (("error", error), ("ap", ap)) if value is not None}
 
 
@@ -136,10 +147,8 @@ def adapt(given: Dataset, start: Model, effort: float, run: Run) -> Model:
         raise DatasetError(f"the new landmark {lost[0]!r} needs {_FEWEST_LABELS} labels in one view at least")
     scheme.kinds, scheme.names, scheme.mirror, scheme.skeleton = plan.kinds, data.names, plan.mirror, plan.skeleton
     scheme.landmarks = [own.tolist() for own in plan.landmarks]
-    roles = _roles(data, plan, start)
-    designs = networks.for_adapting(
-        start, roles, len(data.photos), effort, new_kinds=plan.kinds != start.kinds, new_landmarks=bool(new)
-    )
+    changes = _changes(data, plan, start)
+    designs, detector = networks.for_adapting(start, changes, len(data.photos), effort), Role.proposer in changes
     trained, tested = (sum(map(len, _part(data, plan, held=side).outlines().values())) for side in (False, True))
     _rehearse(data, unlabelled, plan, start)
     with run.trainer(scheme) as trainer:
@@ -153,7 +162,7 @@ def adapt(given: Dataset, start: Model, effort: float, run: Run) -> Model:
     # Only the user's own labels are scored, and the two models on the same ones.
     shared = held.renamed_to([name for name in given.names if name in start.names])
     shared = replace(shared, items=[item for item in shared if item.labelled.any()])
-    before, after = _figures(start, shared, roles), _figures(Model(core), shared, roles)
+    before, after = _figures(start, shared, detector), _figures(Model(core), shared, detector)
     run.progress.say(_verdict(before, after, len(held.photos)))
     if new:
         fresh = held.renamed_to(new)

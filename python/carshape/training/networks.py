@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
 
@@ -31,6 +32,17 @@ class Design:
     rate: float = 1
     shards: int = 4
     head_rate: float = 1
+
+
+class Change(Enum):
+    """How far a trained network must move: its share of a course's steps, its rate, and its last layer's multiple.
+
+    A few photos soon teach a network their own noise, so it moves no more than it must.
+    """
+
+    slight = 0.5, 0.004, 1
+    firm = 1, 0.04, 1
+    new_outputs = 1, 0.04, 30
 
 
 def length_for(objects: int, effort: float) -> float:
@@ -140,34 +152,32 @@ def for_sharpening(own: dict[Role, Design]) -> dict[Role, Design]:
 
 
 def with_head_start(own: dict[Role, Design], start: Model) -> dict[Role, Design]:
-    """For a new object: the trunks of another model, at a rate that does not wipe out what they know."""
+    """For a new object: the trunks of another model, under new last layers."""
     found = dict(own)
     for role, design in own.items():
         if layers := _core.design_of(start._core, role)[1]:
             steps = design.steps // 2 if role == Role.proposer else design.steps  # that of a large set is wider
-            found[role] = replace(design, layers=layers[:-1], steps=steps, parent=None, rate=0.3, head_rate=5)
+            found[role] = replace(design, layers=layers[:-1], steps=steps, parent=None, head_rate=4)
     return found
 
 
-def for_adapting(
-    start: Model, roles: list[Role], photos: int, effort: float, *, new_kinds: bool, new_landmarks: bool
-) -> dict[Role, Design]:
-    """A model's own networks, for a short course at a low rate. A last layer with new outputs needs a high one."""
-    courses = {  # steps for 30 photos, batch and rate
-        Role.proposer: (300, 8, 0.05),
-        Role.verifier: (300, 48, 0.03),
-        Role.coarse: (400, 32, 0.03),
-        Role.small: (300, 32, 0.03),
-        Role.fine: (900, 32, 0.04),
-        Role.close: (800, 128, 0.06),
+def for_adapting(start: Model, changes: dict[Role, Change], photos: int, effort: float) -> dict[Role, Design]:
+    """A model's own networks, for a short course."""
+    courses = {  # steps for 30 photos, and batch
+        Role.proposer: (300, 8),
+        Role.verifier: (300, 48),
+        Role.coarse: (400, 32),
+        Role.small: (300, 32),
+        Role.fine: (900, 32),
+        Role.close: (800, 128),
     }
     found, length = {}, effort * max(1, photos / 30) ** 0.5
-    for role in roles:
-        (window, layers), (steps, batch, rate) = _core.design_of(start._core, role), courses[role]
-        grown = new_kinds if role in (Role.proposer, Role.verifier) else new_landmarks
+    for role, change in changes.items():
+        (window, layers), (steps, batch) = _core.design_of(start._core, role), courses[role]
         if layers:
+            share, rate, head_rate = change.value
             found[role] = Design(
-                window, layers[:-1], _steps(steps, length), batch, rate=rate, head_rate=30 if grown else 1
+                window, layers[:-1], _steps(steps, share * length), batch, rate=rate, head_rate=head_rate
             )
     return found
 
