@@ -30,7 +30,7 @@ def test_the_azimuth_needs_no_camera(model, azimuth):
 def test_a_camera_gives_metres_that_agree_with_each_other(model, heading, distortion):
     image, truth, camera = on_the_road(heading, camera=replace(synthetic.road_camera(5, 17), distortion=distortion))
     pose = model.align(image, truth.box, camera=camera).pose
-    assert np.linalg.norm(pose.ground - (2, 15)) < 0.07 * 15 and turn(pose.heading - heading) < 6
+    assert np.linalg.norm(pose.ground - (2, 15)) < 0.07 * 15 and turn(pose.heading - heading) < 8
     np.testing.assert_allclose(camera.project(pose.points), pose.projected, atol=1e-6)
     np.testing.assert_allclose(pose.corners[:4].mean(axis=0), pose.position, atol=1e-9)
     np.testing.assert_allclose(

@@ -78,7 +78,7 @@ def wire_frame(picture: Image, points: Floats, skeleton: Iterable[Sequence[int]]
 
 def _label(fit: Fit, wordy: bool) -> str:
     words = [] if fit.track_id is None else [f"#{fit.track_id}"]
-    words += [fit.view or fit.kind] if wordy or fit.view is None else []
+    words += [fit.view or fit.kind] if (wordy and fit.track_id is None) or fit.view is None else []
     if fit.pose and fit.pose.speed is not None:
         return " ".join([*words, f"{3.6 * fit.pose.speed:.0f} km/h"])
     if fit.pose and fit.pose.position is not None:
@@ -164,7 +164,7 @@ def draw_traffic(image: Image, fits: Sequence[Fit], camera: Camera | None) -> Im
     """`draw`, with a bird's-eye inset if there is a camera."""
     picture, height = draw(image, fits), int(0.45 * image.shape[0])
     if camera and 60 <= height < image.shape[1] / 2:
-        picture[:height, -(3 * height // 4) :] = birds_eye(fits, camera, (3 * height // 4, height))
+        picture[:height, : 3 * height // 4] = birds_eye(fits, camera, (3 * height // 4, height))
     return picture
 
 

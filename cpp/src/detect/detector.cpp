@@ -56,7 +56,7 @@ void Detector::sweep(const ImageView& image, const Tile& tile, double weakest, s
       const double logit = Output::real(cell[ObjectHead::kPresent]);
       if (logit < weakest || !contains(tile.core, head.anchor(column, row).centre())) continue;
       const Box box = head.box(output, column, row), in_image = mapped(tile.image_from_window, box);
-      if (longer_side(box) < tile.smallest || longer_side(box) > tile.largest) continue;
+      if (longer_side(box) < tile.smallest || longer_side(box) > tile.largest || tile.cuts(box)) continue;
       proposals.push_back({in_image, logit, chances(cell + head.first_kind(), kinds), square(sigmoid(logit))});
     }
   }

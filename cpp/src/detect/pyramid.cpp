@@ -6,6 +6,12 @@ namespace {
 constexpr double kSizeMargin = 0.8;  // a box a little under the least size may be that of an object over it
 
 struct Stretch {
+  /// From where to where a box is clear of the ends at which the level goes on.
+  Point uncut(int whole, bool wanted) const {
+    constexpr double kClear = 6, kFar = 1e6;
+    return {wanted && first > 0 ? kClear : -kFar, wanted && first + length < whole ? length - kClear : kFar};
+  }
+
   int first, length, core_first, core_end;
 };
 
@@ -39,12 +45,14 @@ std::vector<Tile> Pyramid::tiles(Size image, double min_size, int stride, Size l
     const Affine frame = Affine::scaling(step, step).pinned(whole.box().centre(), image.box().centre());
     for (const Stretch& y : cut(whole.height, largest.height, context, stride)) {
       for (const Stretch& x : cut(whole.width, largest.width, context, stride)) {
+        const Point across = x.uncut(whole.width, limited), down = y.uncut(whole.height, limited);
         found.push_back(
             {frame * Affine::scaling(1, 1, {1.0 * x.first, 1.0 * y.first}),
              {x.length, y.length},
              {1.0 * x.core_first, 1.0 * y.core_first, 1.0 * x.core_end - x.core_first, 1.0 * y.core_end - y.core_first},
              limited ? (level == 0 ? kSizeMargin : 1) * least : 0,
-             limited ? largest_side : HUGE_VAL});
+             limited ? largest_side : HUGE_VAL,
+             {across.x, down.x, across.y - across.x, down.y - down.x}});
       }
     }
   }

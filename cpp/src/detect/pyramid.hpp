@@ -10,10 +10,14 @@ namespace carshape {
 
 /// A piece of one level.
 struct Tile {
+  /// Whether a box in the window reaches a side beyond which the image goes on, and so may be only a part.
+  bool cuts(const Box& box) const { return share_inside(box, uncut) < 0.999; }
+
   Affine image_from_window;
   Size size;
   Box core;                      // the part of the window that it answers for; the rest is context
   double smallest = 0, largest;  // the longer sides, in its px, of the objects that it answers for
+  Box uncut;
 };
 
 struct Pyramid {

@@ -11,6 +11,8 @@
 
 namespace carshape {
 
+inline constexpr double kFixedCameraHeight = 3;  // m: a camera so high is on no vehicle
+
 struct PointEvidence {
   int landmark = 0;  // an index into the model's names
   Point position;

@@ -12,7 +12,8 @@ namespace carshape {
 namespace {
 
 constexpr int kFewestObjects = 8;
-constexpr double kTilt = 1.5 * kDegree, kBumps = 0.03, kSway = 0.02;  // of a car; of the height; of the distance
+constexpr double kTilt = 1.5 * kDegree, kBumps = 0.015;  // of a car; of the height
+constexpr double kSway = 0.002, kMountedSway = 0.02;     // of the distance, for a fixed camera and for one on a vehicle
 constexpr double kLean = 1;  // degrees: the deviation of the error in elevation that all fits share
 // The networks draw every shape towards the usual one, which favours long lenses. The headings have no such bias.
 constexpr double kShapeTrust = 0.05;
@@ -60,6 +61,7 @@ Eigen::VectorXd residuals(const std::vector<Object>& objects, const Plane& plane
   const Matrix3d axes = axes_of(plane);
   const Vector3d up = axes.row(2), near_up = axes_of(near).row(2);
   const double height = std::exp(plane[2]), near_height = std::exp(near[2]);
+  const double sway = near_height < kFixedCameraHeight ? kMountedSway : kSway;
   std::vector<double> rows{plane[3] / kLean}, misses, precisions;
   for (const Object& object : objects) {
     const double weight = frame_weight(object.stances.size());
@@ -68,7 +70,7 @@ Eigen::VectorXd residuals(const std::vector<Object>& objects, const Plane& plane
     double pull = 0, total = 1 / square(object.scale_spread);
     for (const Stance& own : object.stances) {
       const double variance =
-          near_up.dot(own.foot_covariance * near_up) + square(kBumps * near_height) + square(kSway * own.foot.norm());
+          near_up.dot(own.foot_covariance * near_up) + square(kBumps * near_height) + square(sway * own.foot.norm());
       misses.push_back(-up.dot(own.foot) / height - 1);
       precisions.push_back(weight * square(near_height) / variance);
       pull += precisions.back() * misses.back();

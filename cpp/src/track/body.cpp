@@ -14,7 +14,6 @@ constexpr double kSettledSpread = 0.5;  // of the kind's variation, which is lef
 constexpr double kLeastMemory = 0.08;   // the share of a frame in the build
 constexpr double kOutlier = 12;         // a squared Mahalanobis distance, past which a place counts for less
 constexpr int kMostSurprises = 4, kFewestForSpeed = 3;
-constexpr double kFixedFrom = 3;     // m: a camera so high is on no vehicle
 constexpr double kDrivingSpeed = 3;  // m/s: few reverse so fast
 
 }  // namespace
@@ -31,7 +30,7 @@ void Body::predict(const Moment& now) {
 }
 
 std::optional<double> Body::travel_azimuth(const Moment& now) const {
-  if (!motion_ || !now.timed || now.camera == nullptr || now.camera->height.value_or(0) < kFixedFrom ||
+  if (!motion_ || !now.timed || now.camera == nullptr || now.camera->height.value_or(0) < kFixedCameraHeight ||
       corrections_ < 2 * kFewestForSpeed)
     return std::nullopt;
   const Vector3d up = to_eigen(now.camera->road_axes()).row(2), left = up.cross(motion_->velocity);

@@ -9,8 +9,8 @@ constexpr double kCoarseMargin = 1.7;  // near its least size, a coarse level is
 /// `margin` is how many times the tile's least size the box must be.
 bool answers_for(const Tile& tile, const Box& box, double margin) {
   const Box own = mapped(tile.image_from_window.inverse(), box);
-  return contains(tile.core, own.centre()) && longer_side(own) > margin * tile.smallest &&
-         1.2 * longer_side(own) < tile.largest;
+  return contains(tile.core, own.centre()) && !tile.cuts(scaled(own, 1.1)) &&
+         longer_side(own) > margin * tile.smallest && 1.2 * longer_side(own) < tile.largest;
 }
 
 }  // namespace
