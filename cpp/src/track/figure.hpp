@@ -19,6 +19,8 @@ class Figure {
   void rescale(const Affine& new_from_old);
   Fit fit(const Moment& now, int misses) const;
 
+  /// Of the whole object, by its landmarks.
+  Box box() const { return mapped(motion_, located_.alignment.box); }
   int kind(const ModelData& model) const { return model.landmarks.views[located_.alignment.view].kind; }
 
  private:

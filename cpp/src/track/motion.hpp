@@ -69,7 +69,8 @@ class BoxMotion {
     filter_.predict(seconds, acceleration);
   }
   double surprise(const Box& seen) const { return filter_.surprise(state_of(seen), noise_of(seen)); }
-  void correct(const Box& seen) { filter_.correct(state_of(seen), noise_of(seen)); }
+  /// `doubt` multiplies the deviations of a detection.
+  void correct(const Box& seen, double doubt) { filter_.correct(state_of(seen), square(doubt) * noise_of(seen)); }
   /// A box that is out of sight soon stops growing.
   void coast() { filter_.velocity.tail<2>() *= 0.7; }
   void rescale(const Affine& new_from_old) {

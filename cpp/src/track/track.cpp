@@ -12,6 +12,7 @@ constexpr double kGate = 14, kReach = 1.1;           // a squared Mahalanobis di
 constexpr double kLeastChange = 7, kUsualChanges = 2.5, kChangeASecond = 25, kChangeOffBox = 40;
 constexpr double kMostChangeUnseen = 45;
 constexpr double kFirstChange = 8, kMemory = 0.35;
+constexpr double kClear = 0.1, kShrunk = 0.97, kMostlyCovered = 0.6, kCoveredDoubt = 15;
 constexpr int kHitsToCoast = 6;
 constexpr double kScoreToCoast = 0.8;
 
@@ -20,6 +21,7 @@ constexpr double kScoreToCoast = 0.8;
 Track::Track(const Candidate& first)
     : motion_(first.box),
       last_(first),
+      uncovered_(first.appearance),
       kinds_(first.kinds),
       score_(sigmoid(first.logit)),
       logits_(first.logit),
@@ -37,12 +39,25 @@ void Track::predict(const Moment& now) {
   figure_->predict(now, Affine::scaling(growth, growth).pinned(before.centre(), after.centre()));
 }
 
+double Track::change_to(const Candidate& candidate) const {
+  return std::min(last_.appearance.distance(candidate.appearance), uncovered_.distance(candidate.appearance));
+}
+
+bool Track::has_part(const Box& part, int part_kind) const {
+  constexpr double kInside = 0.8, kPartial = 0.6, kSameGround = 0.15;  // of the part; of the whole; of its height
+  const auto foot = [](const Box& own) { return own.y + own.height; };
+  const auto holds = [&](const Box& whole) {
+    return area(part) < kPartial * area(whole) && share_inside(part, whole) > kInside &&
+           std::abs(foot(whole) - foot(part)) < kSameGround * whole.height;
+  };
+  return id >= 0 && misses_ == 0 && part_kind == kind() && (holds(box()) || (figure_ && holds(figure_->box())));
+}
+
 bool Track::looks_like(const Moment& now, const Candidate& candidate, double nearness) const {
   const double allowed =
       kLeastChange + kUsualChanges * usual_change_ +
       (doubted_ ? 0 : kChangeASecond * std::min(1.0, unseen_ - now.seconds) + kChangeOffBox * (1 - nearness));
-  return last_.appearance.distance(candidate.appearance) <
-         (misses_ > 0 ? std::min(allowed, kMostChangeUnseen) : allowed);
+  return change_to(candidate) < (misses_ > 0 ? std::min(allowed, kMostChangeUnseen) : allowed);
 }
 
 double Track::affinity(const Moment& now, const Candidate& candidate) const {
@@ -56,7 +71,7 @@ double Track::affinity(const Moment& now, const Candidate& candidate) const {
                         ? nearness > kWeakOverlap
                         : nearness > kOverlap || (surprise < kGate && growth > 0.45 && growth < 2.2);
   if (!near || !looks_like(now, candidate, std::max(nearness, 0.5))) return 0;
-  const double likeness = 1 / (1 + last_.appearance.distance(candidate.appearance) / 20);
+  const double likeness = 1 / (1 + change_to(candidate) / 20);
   // Of two tracks that fit alike, one that is confirmed, strong and in sight comes first.
   return nearness + 0.6 * likeness + 0.6 * score + (id >= 0 ? 0.2 + 0.4 * score_ : 0) + (misses_ == 0 ? 0.1 : 0);
 }
@@ -70,14 +85,17 @@ Proposal Track::probe(const Moment& now, bool swept, double fading) const {
       verdict.kinds};
 }
 
-void Track::hit(const Candidate& candidate) {
-  motion_.correct(candidate.box);
-  if (misses_ == 0) usual_change_ += kMemory * (last_.appearance.distance(candidate.appearance) - usual_change_);
+void Track::hit(const Candidate& candidate, double covered) {
+  // A box that shrinks as its object is covered says little of how that moves.
+  const bool shrinks = covered > kMostlyCovered || (covered > kClear && area(candidate.box) < kShrunk * area(box()));
+  motion_.correct(candidate.box, shrinks ? 1 + kCoveredDoubt * covered : 1);
+  if (misses_ == 0) usual_change_ += kMemory * (change_to(candidate) - usual_change_);
   logits_ += candidate.logit;
   const double score = sigmoid(candidate.logit);
   score_ += std::max(kMemory, 1.0 / ++hits_) * (score - score_);
   for (int k = 0; k < count(kinds_); ++k) kinds_[k] += score * candidate.kinds[k];
   last_ = candidate;
+  if (covered < kClear) uncovered_ = candidate.appearance;
   misses_ = 0;
   unseen_ = 0;
   doubted_ = false;

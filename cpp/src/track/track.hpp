@@ -28,7 +28,8 @@ class Track {
   bool was_proposed(const Moment& now) const {
     return last_.features[kProposerLogit] > now.model.detector.weakest_proposal;
   }
-  void hit(const Candidate& candidate);
+  /// `covered` is the share of it that nearer objects hide.
+  void hit(const Candidate& candidate, double covered = 0);
   void miss();
   /// Brings its landmarks and pose up to a hit.
   void follow(const Moment& now);
@@ -41,6 +42,8 @@ class Track {
   bool may_coast(const Box& frame, double seconds) const;
   Fit fit(const Moment& now) const;
   Box box() const { return motion_.box(); }
+  /// Whether a box is a piece of this object: of its kind, inside it, and on the same ground.
+  bool has_part(const Box& part, int part_kind) const;
   int kind() const { return index_of_largest(kinds_); }
   double score() const { return score_; }
   /// The sum of its detections' logits, each less that of `threshold`.
@@ -51,10 +54,12 @@ class Track {
   std::int64_t id = -1;  // none until it is confirmed
 
  private:
+  double change_to(const Candidate& candidate) const;
   bool looks_like(const Moment& now, const Candidate& candidate, double nearness) const;
 
   BoxMotion motion_;
   Candidate last_;
+  Appearance uncovered_;  // as it was last seen in the clear
   std::optional<Figure> figure_;
   std::vector<double> kinds_;  // the sums of their chances over its life
   double score_, logits_, usual_change_, unseen_ = 0;

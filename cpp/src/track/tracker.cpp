@@ -15,7 +15,7 @@ constexpr double kUsualInterval = 1.0 / 25, kLongestInterval = 2;  // seconds; a
 constexpr double kToContinue = 0.2, kToStart = 0.6, kToKeep = 0.4;
 constexpr double kToReport = 0.9;
 // The evidence that confirms a track. More is asked of one that may be a part of another, or that spans another.
-constexpr double kEvidence = 2, kNestedEvidence = 8, kNested = 0.75;
+constexpr double kEvidence = 2, kNestedEvidence = 8, kNested = 0.3;
 constexpr double kFading = 0.7;  // of the proposer's logit, in a frame in which it does not look at the track
 constexpr int kHitsToConfirm = 2, kHitsToGiveUp = 12;
 constexpr double kCrowded = 0.15, kCovered = 0.4;  // the share of a box that lies in another
@@ -54,12 +54,13 @@ class Tracker::State {
     const auto [now, new_scene] = advance(frame, time);
     const std::vector<Candidate> candidates = options_.detect ? search(now, new_scene) : std::vector<Candidate>();
     std::vector<Box> taken;
-    std::array<std::vector<Track*>, 2> turns;  // those in sight choose first, so that no lost id takes their object
-    for (Track& track : tracks_) turns[track.misses() > 0 ? 1 : 0].push_back(&track);
+    std::array<std::vector<Track*>, 3> turns;  // in sight, lost and unconfirmed: none may take the object of one before
+    for (Track& track : tracks_) turns[track.id < 0 ? 2 : std::min(track.misses(), 1)].push_back(&track);
     for (const std::vector<Track*>& turn : turns) continue_tracks(now, new_scene, turn, candidates, taken);
     drop_lost(frame);
     for (const Candidate& candidate : candidates) {
-      if (sigmoid(candidate.logit) >= kToStart * threshold() && !is_among(taken, candidate.box) && make_room())
+      if (sigmoid(candidate.logit) >= kToStart * threshold() && !is_among(taken, candidate.box) &&
+          !is_part(candidate.box, candidate.kind()) && make_room())
         tracks_.emplace_back(candidate);
     }
     return report(now, new_scene);
@@ -200,7 +201,7 @@ class Tracker::State {
     const std::vector<int> matches = assign(now, tracks, candidates, taken);
     for (int t = 0; t < count(tracks); ++t) {
       if (matches[t] < 0) continue;
-      tracks[t]->hit(candidates[matches[t]]);
+      tracks[t]->hit(candidates[matches[t]], covered_share(*tracks[t]));
       taken.push_back(candidates[matches[t]].box);
     }
     for (int t = 0; t < count(tracks); ++t) {
@@ -232,9 +233,25 @@ class Tracker::State {
       const Candidate candidate(std::move(found), now.frame);
       if (is_among(taken, candidate.box) || track.affinity(now, candidate) == 0) continue;
       taken.push_back(candidate.box);
-      return track.hit(candidate);
+      return track.hit(candidate, covered_share(track));
     }
     track.miss();
+  }
+
+  /// By another in sight that stands lower in the image, and so nearer.
+  double covered_share(const Track& track) const {
+    const Box own = track.box();
+    double share = 0;
+    for (const Track& other : tracks_) {
+      const Box box = other.box();
+      if (other.id >= 0 && other.misses() == 0 && box.y + box.height > own.y + own.height)
+        share = std::max(share, share_inside(own, box));
+    }
+    return share;
+  }
+
+  bool is_part(const Box& box, int kind) const {
+    return std::ranges::any_of(tracks_, [&](const Track& track) { return track.has_part(box, kind); });
   }
 
   bool is_behind_another(const Track& track, double share = kCrowded) const {
@@ -248,7 +265,8 @@ class Tracker::State {
     std::vector<bool> lost;
     for (const Track& track : tracks_) {
       const bool faded = options_.detect && track.score() < kToKeep * threshold();
-      const bool false_start = track.id < 0 && (track.misses() > 0 || track.hits() > kHitsToGiveUp);
+      const bool false_start =
+          track.id < 0 && (track.misses() > 0 || track.hits() > kHitsToGiveUp || is_part(track.box(), track.kind()));
       const bool gone = track.misses() > 0 && (share_inside(track.box(), extent(frame)) < 0.5 ||
                                                track.misses() / (is_behind_another(track) ? 2 : 1) > options_.patience);
       lost.push_back(faded || false_start || gone);
