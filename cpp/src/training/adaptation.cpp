@@ -95,6 +95,33 @@ void extend_geometry(ViewModel& view_model, const ViewModel& old, const std::vec
   view_model.in_box = continued(old.in_box, view_model.shape.mean);
 }
 
+void follow_moved_landmarks(shape::Model& prior, const std::vector<Example*>& examples) {
+  constexpr int kFewestLabels = 5, kRounds = 4;  // a fit takes up a part of each move, so one round finds only the rest
+  constexpr double kLeastMove = 3;               // standard px
+  std::vector<bool> moved(prior.mean.size());
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<std::vector<double>> across(moved.size()), down(moved.size());
+    for (const Example* example : examples) {
+      const Points labels = labelled_points(*example), fitted = shape::fit(prior, shape::observe(prior, labels)).points;
+      const Affine mean_from_photo = PointPairs(fitted, prior.mean).similarity();
+      for (int k = 0; k < count(labels); ++k) {
+        if (!is_finite(labels[k])) continue;
+        const Point miss = mean_from_photo.linear(labels[k] - fitted[k]);
+        across[k].push_back(miss.x);
+        down[k].push_back(miss.y);
+      }
+    }
+    for (int k = 0; k < count(moved); ++k) {
+      if (count(across[k]) < kFewestLabels) continue;
+      const Point move{median(across[k]), median(down[k])};
+      moved[k] = moved[k] || norm(move) > kLeastMove;
+      if (!moved[k]) continue;
+      prior.mean[k] += move;
+      for (Point& point : prior.mean) point += (-1.0 / count(moved)) * move;  // it stays centred
+    }
+  }
+}
+
 void make_room_for_landmarks(ModelData& model) {
   LandmarkModel& own = model.landmarks;
   own.voters.clear();

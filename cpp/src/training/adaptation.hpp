@@ -15,6 +15,9 @@ Inheritance inheritance_of(const ModelData& start, const ModelData& heir, Role r
 void extend_geometry(ViewModel& view_model, const ViewModel& old, const std::vector<Example*>& examples,
                      Random& random);
 
+/// Moves each landmark of a prior's mean that the labels as a rule put elsewhere. The prior would else overrule them.
+void follow_moved_landmarks(shape::Model& prior, const std::vector<Example*>& examples);
+
 /// Drops what cannot follow new landmarks, and makes room for them in what can.
 void make_room_for_landmarks(ModelData& model);
 

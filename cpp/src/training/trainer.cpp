@@ -82,6 +82,7 @@ void Trainer::learn_shape(int view_model) {
   if (!start_ || !continued_) return learn_geometry(own, examples, model_.landmarks.fine.network.window, random);
   const ViewModel& old = start_->data().landmarks.view_models[view_model];
   if (own.landmarks != old.landmarks) extend_geometry(own, old, examples, random);
+  follow_moved_landmarks(own.shape, examples);
   for (Example* example : examples) complete(*example, own);
 }
 

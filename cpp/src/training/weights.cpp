@@ -8,8 +8,10 @@ constexpr double kBestSmall = 0.5;  // the resolution at which an object teaches
 
 template <class Weight>
 WeightedSampler<int> balanced(const std::vector<Example>& examples, int view_models, const Weight& weight) {
-  std::vector<double> totals(view_models, 1e-30);
+  std::vector<double> totals(view_models);
   for (const Example& example : examples) totals[example.view_model] += example.worth == 1 ? weight(example) : 0;
+  const double most = std::ranges::max(totals);
+  std::ranges::replace(totals, 0.0, most);  // a view that has only borrowed examples is not made up to the others
   WeightedSampler<int> sampler;
   for (int i = 0; i < count(examples); ++i)
     sampler.add(i, examples[i].worth * weight(examples[i]) * std::pow(totals[examples[i].view_model], -kViewBalance));
