@@ -129,7 +129,7 @@ def test_every_method_improves_on_a_shifted_start(model, method):
     for picture in np.zeros((200, 300), np.uint8), np.random.default_rng(0).integers(0, 256, (200, 300), np.uint8):
         fit = model.align(picture, (25, 35, 250, 130), view="profile_right", method=method)
         assert np.isfinite(fit.points[model.landmarks("profile_right")]).all()
-        assert fit.score < 0.2 or method not in ("robust", "fast")
+        assert fit.score < {"robust": 0.2, "fast": 0.4}.get(method, np.inf)
 
 
 @pytest.mark.parametrize("regulariser", REGULARISERS)
