@@ -75,9 +75,8 @@ def demo(
         )
     )
     error = np.median([float(abs(found / true - 1)) for found, true in medians.values()] or [np.nan])
-    say(
-        f"A median error of {100 * error:.1f} % over {len(medians)} cars, in {1000 * np.median(seconds):.1f} ms a frame."
-    )
+    took = 1000 * np.median(seconds)
+    say(f"A median error of {100 * error:.1f} % over {len(medians)} cars, in {took:.1f} ms a frame.")
     write_image(output, pictures[-1])
     _save_clip(clip, pictures)
     say(f"Picture: {output}. Clip: {clip}")
