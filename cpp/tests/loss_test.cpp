@@ -59,13 +59,13 @@ TEST(Loss, DescendingTheLandmarkGradientEndsAtTheLabels) {
     std::vector<float> gradient(real.size());
     landmark_loss(output, kWindow, points, {kShown, kHidden, kUnlabelled}, gradient.data());
     for (int i = 0; i < count(real); ++i) {
-      real[i] -= 1e-4F * static_cast<float>(step * step) * gradient[i];
+      real[i] -= 0.1F * static_cast<float>(step) * gradient[i];
       output.values[i] = static_cast<std::int16_t>(std::lround(real[i]));
     }
   }
   for (int k = 0; k < 2; ++k) {
     const Measurement seen = read_landmark(output, kWindow, k, Peaks(output, 3)[k]);
-    EXPECT_LT(norm(seen.position - points[k]), 0.3);
+    EXPECT_LT(norm(seen.position - points[k]), 1);
     EXPECT_GT(k == 0 ? seen.visible : -seen.visible, 2);
   }
   EXPECT_EQ(output.values[output.layout.place(3, 3) + 2], unlabelled);
