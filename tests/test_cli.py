@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import cv2
 import numpy as np
@@ -125,7 +126,8 @@ def test_a_signal_leaves_valid_output(frames, name):
     for n in range(30, 600):
         (frames / "frames" / f"{n}.jpg").hardlink_to(frames / "frames/29.jpg")
     command = [sys.executable, "-m", "carshape", "track", "frames", "-o", "clip.mp4", "--jsonl", "-"]
-    with subprocess.Popen(command, cwd=frames, stdout=subprocess.PIPE, text=True) as process:
+    heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+    with subprocess.Popen(command, cwd=frames, stdout=subprocess.PIPE, text=True, preexec_fn=heed_hangups) as process:
         first = process.stdout.readline()
         process.send_signal(getattr(signal, name))
         lines = [json.loads(line) for line in [first, *process.stdout]]

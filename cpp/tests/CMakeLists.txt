@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+set(CARSHAPE_TEST_FILES *_test.cpp CACHE STRING "The test files to build")
+file(GLOB tests CONFIGURE_DEPENDS ${CARSHAPE_TEST_FILES})
 add_executable(carshape_tests ${tests})
 carshape_internal(carshape_tests)
 carshape_use_eigen(carshape_tests)
@@ -10,8 +11,10 @@ set(levels baseline dotprod)
 if(CARSHAPE_X86)
   set(levels baseline avx2 avxvnni avx512)
 endif()
+set(once "ModelFile.*:Road.*")  # slow, and not about the kernels
+add_test(NAME once COMMAND carshape_tests --gtest_filter=${once})
 foreach(level ${levels})
-  add_test(NAME ${level} COMMAND carshape_tests)
+  add_test(NAME ${level} COMMAND carshape_tests --gtest_filter=-${once})
   set_tests_properties(${level} PROPERTIES ENVIRONMENT CARSHAPE_CPU=${level})
 endforeach()
 

@@ -24,7 +24,8 @@ _DASHES = np.linspace((1, 0), (0, 1), 12)  # the ends of six dashes, as blends o
 
 
 def _fixed(points: Numbers) -> NDArray[np.int32]:
-    return np.asarray(np.rint(np.multiply(points, 2**_BITS).clip(-1e6, 1e6)), np.int32)
+    scaled: Floats = np.multiply(points, 2**_BITS)
+    return scaled.clip(-1e6, 1e6).round().astype(np.int32)
 
 
 def lines(picture: Image, ends: Numbers, colour: Colour, thickness: int = 1) -> None:
@@ -36,7 +37,8 @@ def lines(picture: Image, ends: Numbers, colour: Colour, thickness: int = 1) -> 
 
 
 def rectangle(picture: Image, box: Numbers, thickness: int = 1) -> None:
-    corners = np.add(box[:2], np.multiply(box[2:], [(0, 0), (1, 0), (1, 1), (0, 1)]))
+    x, y, width, height = box
+    corners: Floats = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], float)
     lines(picture, np.stack([corners, np.roll(corners, 1, axis=0)], axis=1), BOX, thickness)
 
 
@@ -122,7 +124,9 @@ def birds_eye(fits: Iterable[Fit], camera: Camera, size: tuple[int, int] = (240,
     picture, scale = np.full((size[1], size[0], 3), 45, np.uint8), (size[1] - 10) / reach
 
     def place(points: Numbers) -> Floats:
-        return np.asarray(np.multiply(points, (scale, -scale)) + (size[0] / 2, size[1] - 6))
+        placed: Floats = np.multiply(points, (scale, -scale))
+        placed += (size[0] / 2, size[1] - 6)
+        return placed
 
     marks = np.arange(-10 * (reach // 10), reach + 1, 10)
     lines(

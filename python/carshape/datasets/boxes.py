@@ -1,11 +1,13 @@
 """Boxes that disagree with their points throughout a set, and the likely cause."""
 
+import statistics
 from collections import defaultdict
 from contextlib import suppress
 
 import numpy as np
 
-from carshape._arguments import Floats, bounds
+from carshape import _core
+from carshape._arguments import Flags, Floats, bounds
 from carshape.datasets.dataset import Dataset, Item
 from carshape.errors import ImageError
 
@@ -14,17 +16,19 @@ _MARGIN = 0.15  # of a box's size; a face detector's box leaves the jaw this far
 
 
 def _share_outside(points: Floats, boxes: Floats) -> float:
-    reach = np.abs(points - (boxes[:, None, :2] + boxes[:, None, 2:] / 2)) / np.maximum(boxes[:, None, 2:], 1e-9)
-    return float(np.mean((reach > 0.5 + _MARGIN).any(axis=2).sum(axis=1) / np.isfinite(points[..., 0]).sum(axis=1)))
+    starts, sides = boxes[:, None, :2], boxes[:, None, 2:]
+    gaps: Floats = abs(points - starts - sides / 2)
+    outside: Flags = gaps > (0.5 + _MARGIN) * sides.clip(1e-9)
+    shares: Floats = outside.any(axis=2).sum(axis=1) / np.isfinite(points[..., 0]).sum(axis=1)
+    return float(shares.mean())
 
 
 def _agreement(spans: Floats, boxes: Floats) -> float:
     """The median overlap of the boxes with the points' own."""
-    sides = np.minimum(spans[:, :2] + spans[:, 2:], boxes[:, :2] + boxes[:, 2:]) - np.maximum(
-        spans[:, :2], boxes[:, :2]
+    return statistics.median(
+        _core.overlap(span, box) if min(box[2:]) > 0 else 0
+        for span, box in zip(spans.tolist(), boxes.tolist(), strict=True)
     )
-    common = sides.clip(0).prod(axis=1)
-    return float(np.median(common / (spans[:, 2:].prod(axis=1) + np.abs(boxes[:, 2:].prod(axis=1)) - common + 1e-9)))
 
 
 def _cause(items: list[Item], sizes: Floats) -> str | None:

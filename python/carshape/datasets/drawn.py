@@ -19,8 +19,10 @@ class DrawnBox:
     view: str | None = None
 
     def share_held(self, points: Floats) -> float:
-        reach = np.abs(points - np.add(self.box[:2], np.divide(self.box[2:], 2))) / np.maximum(self.box[2:], 1)
-        return float((reach.max(axis=1) < 0.55).sum() / max(np.isfinite(points[:, 0]).sum(), 1))
+        x, y, width, height = self.box
+        reach: Floats = abs(points - (x + width / 2, y + height / 2)) / (max(width, 1), max(height, 1))
+        held, labelled = int((reach.max(axis=1) < 0.55).sum()), int(np.isfinite(points[:, 0]).sum())
+        return held / max(labelled, 1)
 
 
 @dataclass(eq=False)

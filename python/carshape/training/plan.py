@@ -1,5 +1,6 @@
 """Everything that is decided from the labels alone, before any image is read."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
@@ -49,12 +50,15 @@ class Plan:
             return []
         shapes = np.array([instance.standard()[own] for instance in instances])
         pairs = [(k, own.index(self.mirror[name])) for k, name in enumerate(own) if self.mirror[name] in own[k + 1 :]]
-        return sorted(pairs, key=lambda pair: -np.nansum(np.abs(np.diff(shapes[:, pair, 0]))))[:_MOST_MIDPOINTS]
+        widths = {(a, b): abs(shapes[:, a, 0] - shapes[:, b, 0]) for a, b in pairs}
+        totals = {pair: float(np.nansum(own)) for pair, own in widths.items()}
+        return sorted(pairs, key=lambda pair: -totals[pair])[:_MOST_MIDPOINTS]
 
     def aspects(self) -> tuple[float, float]:
         """The usual width over height of the boxes, and of the landmarks' bounds."""
         sizes = np.array([[s.item.box[2:], bounds(s.points)[2:]] for s in self.instances]) + 1
-        box, points = np.exp(np.mean(np.log(sizes[..., 0] / sizes[..., 1]), axis=0)).tolist()
+        logs: Floats = np.log(sizes[..., 0] / sizes[..., 1])
+        box, points = map(math.exp, logs.mean(axis=0).tolist())
         return box, points
 
 
@@ -64,7 +68,9 @@ def is_usable(points: Floats) -> bool:
 
 def _common_landmarks(instances: list[Instance]) -> Integers:
     """A landmark that one object in a great many has is a slip of the view label."""
-    return np.flatnonzero(np.sum([~np.isnan(s.points[:, 0]) for s in instances], axis=0) > len(instances) // 100)
+    across: Floats = np.array([instance.points[:, 0] for instance in instances])
+    counts: Integers = np.isfinite(across).sum(axis=0)
+    return np.flatnonzero(counts > len(instances) // 100)
 
 
 def _usable_items(data: Dataset, flawed: dict[Item, Suspect]) -> list[Item]:
