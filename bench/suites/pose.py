@@ -90,7 +90,8 @@ def run(options: Namespace) -> None:
     table("Poses on kitti_test", header, [[name, *row_of(road, fits, solve)] for name, solve in solvers.items()])
 
     catalogue = carshape.read_dataset(options.data / "cars/catalogue.json")
-    misses = [model.align(item.photo.read(), item.start_box).pose.azimuth - (90 - item.azimuth) for item in catalogue]
+    poses = [(model.align(item.photo.read(), item.start_box).pose, 90 - item.azimuth) for item in catalogue]
+    misses = [pose.azimuth - truth if pose else 180 for pose, truth in poses]
     camera = carshape.calibrate(model, road.images.values())
     rows = [
         *honesty(road, fits),
