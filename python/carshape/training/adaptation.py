@@ -27,7 +27,7 @@ from carshape.training.views import View
 
 _FEWEST_PHOTOS, _HELD_OUT_SHARE = 5, 0.15
 _FEWEST_LABELS = 2  # of a new landmark, for a view to get it
-_FAR_OFF = 6  # standard px
+_FAR_OFF, _FEWEST_MISSES = 6, 10  # standard px; of fewer labels, a hard landmark would pass for one that has moved
 _FOUND_ENOUGH = 0.9  # a detector that finds this share of the labelled objects is left as it is
 
 
@@ -93,7 +93,7 @@ def _part(data: Dataset, plan: Plan, *, held: bool) -> Dataset:
 def _is_far_off(start: Model, training: Dataset) -> bool:
     """Whether it misses some landmark as a rule, so that the labels must mean another place by it."""
     errors = np.transpose([outcome.errors for outcome in evaluate(start, training).outcomes])
-    return any(np.nanmedian(own) > _FAR_OFF for own in errors if np.isfinite(own).sum() >= _FEWEST_PHOTOS)
+    return any(np.nanmedian(own) > _FAR_OFF for own in errors if np.isfinite(own).sum() >= _FEWEST_MISSES)
 
 
 def _changes(data: Dataset, plan: Plan, start: Model) -> dict[Role, Change]:
